@@ -13,6 +13,7 @@ from datetime import datetime
 
 import openpyxl
 import pytest
+import tiny
 
 from tracker.datasets import analogy_files, sheets
 from tracker.datasets.analogy_files import read_analogies, write_analogies
@@ -21,8 +22,8 @@ from tracker.datasets.similarity import SimilarityPair
 from tracker.datasets.similarity_files import read_similarity, write_similarity
 from tracker.datasets.suite import Category, Pair
 from tracker.errors import TrackerError
+from tracker.files.spreadsheet import as_text, from_text
 from tracker.resources import SEEDS
-from tracker.spreadsheet import as_text, from_text
 from tracker.words.keys import Word
 
 
@@ -313,6 +314,45 @@ def test_utf8_with_few_letters_beyond_ascii_is_not_taken_for_windows_1251(tmp_pa
     assert [pair.second.text for pair in read_similarity(path).content] == ["№1", "ъ"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "нью йорк - сша\nрим — италия/россия",
+        "нью::йорк -> сша\nрим → италия/россия",
+        'нью йорк,сша\nрим,"италия, россия"',
+        ",город,страна\n0,нью йорк,сша\n1,рим,италия/россия",
+    ],
+)
+def test_pairs_as_people_type_them(tmp_path, content):
+    (category,) = read_analogies(saved(tmp_path / "pairs.txt", content)).content
+    assert category.pairs == (
+        Pair(Word("нью йорк"), (Word("сша"),)),
+        Pair(Word("рим"), (Word("италия"), Word("россия"))),
+    )
+
+
+def test_windows_1251_is_named_as_an_assumption(tmp_path):
+    path = saved(tmp_path / "labels.csv", "word,label\nкот,да\nдом,нет".encode("koi8-r"))
+    assert read_labels(path).notes == (
+        "Read as Windows-1251: if 'ДПН ОЕФ' is garbled, save the file as UTF-8.",
+    )
+
+
+def test_an_export_replaces_only_its_own_kind(cli):
+    tiny.set_up(cli)
+    saved(cli.folder / "rated.csv", SCORES)
+    cli("data", "import", "similarity", "rated.csv", "--name", "rated")
+    for _ in range(2):
+        cli("data", "export", "capitals", "pairs.csv")
+        cli("models", "export", "tiny", "tiny.txt.xz")
+    files = {name: (cli.folder / name).read_bytes() for name in ("pairs.csv", "mlflow.db")}
+    assert "holds something else" in cli.error("data", "export", "rated", "pairs.csv")
+    for name in ("tracker.db", *files):
+        assert "holds something else" in cli.error("models", "export", "tiny", name)
+    assert files == {name: (cli.folder / name).read_bytes() for name in files}
+    assert len(cli.json("models", "list")) == 1
+
+
 SCORES = "word1,word2,score\nкот,пёс,1\n"
 PAIRS = "category,source,target\nрод,кот,кошка\n"
 FAULTS = [
@@ -321,8 +361,11 @@ FAULTS = [
     ("similarity", "чай,кофе,NaN\nкот,пёс,1", "line 1: the score 'NaN'"),
     ("similarity", SCORES + "чай,кофе,6,15", "line 3: the table has 3 columns, but .* has 4"),
     ("similarity", SCORES + "\nчай,ко", "line 4: the table has 3 columns, but .* has 2"),
-    ("similarity", (SCORES + "чай,ко").encode()[:-1], "line 3: the UTF-8 is cut short"),
-    ("similarity", SCORES.encode() + "чай,кофе,1".encode("cp1251"), "line 3: .* mixed with"),
+    ("similarity", (SCORES + "чай,кофе,1ю").encode()[:-1], "line 2: .* cut short"),
+    ("similarity", SCORES.encode() + "чай,кофе,1".encode("cp1251"), "line 2: .* wrong encoding"),
+    ("labels", "word,label\nкот,да\n".encode("cp866"), "line 2: .* wrong encoding"),
+    ("analogies", "Он;Она;Зачем\nкот;кошка;\nлев;львица;так", "taken for category, source, target"),
+    ("labels", "word,label\nРєРѕС‚,да\n", "line 2: .* garbled"),
     ("similarity", SCORES + '"чай,кофе,2\nа,б,3', "line 3: a quotation mark is not closed"),
     ("similarity", SCORES + ",кофе,2", "line 3: the word1 cell is empty"),
     ("similarity", "word1,word2,score\n", "a header and no rows"),
@@ -338,7 +381,7 @@ FAULTS = [
     ("analogies", GOOGLE + "тихий_A тихо_ADV злой_A", "line 7: a question has 4 words"),
     ("analogies", "category,target\nрод,кошка\nрод,львица", "cannot tell the columns"),
     ("analogies", PAIRS + "род,лев,", "line 3: the target cell is empty"),
-    ("analogies", "кот - кошка\nлев - львица\n", "asks no questions"),
+    ("analogies", "кот и кошка\nлев и львица\n", "asks no questions"),
     ("analogies", "source,target,needs_forms\nа,б,maybe\n", "line 2: needs_forms is 'maybe'"),
     ("analogies", " \n\n", "is empty"),
     ("analogies", b"", "is empty"),

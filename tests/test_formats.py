@@ -294,7 +294,9 @@ FAULTS = {
     "is a web page": b"\n<!DOCTYPE html><title>Not found</title>",
     "no model in a known format": "кот 17\nпёс 5\n".encode(),
     "a pickle of 'dict', not of word vectors": pickle.dumps({"кот": VECTORS[0]}),
-    "holds 2 models (a.txt, b.txt)": files.zipped({"a.txt": files.glove(), "b.txt": files.glove()}),
+    "holds 2 models, such as 'a.txt', 'b.txt'": files.zipped(
+        {"a.txt": files.glove(), "b.txt": files.glove()}
+    ),
     "layers deep": gzip.compress(PACKINGS["tgz"](PACKINGS["tgz"](files.glove()))),
 }
 
@@ -414,11 +416,11 @@ def test_an_old_gensim_fasttext_save_keeps_its_own_hashing_and_its_missing_bucke
     assert np.array_equal(model.counts, COUNTS)
 
 
-@pytest.mark.parametrize("name", ["out.bin", "out.vec", "out.bin.gz", "out.txt.bz2"])
+@pytest.mark.parametrize("name", ["out.bin", "out.vec", "out.bin.gz", "out.txt.bz2", "out.xz"])
 def test_an_export_reads_back_here_and_in_gensim_most_frequent_first(add, tmp_path, name):
     vectors = VECTORS * np.float32(10.0) ** np.arange(-30, 30, 10, dtype=np.float32)
     model = files.stored(tmp_path / "m", [*WORDS[1:], "нью йорк"], vectors, counts=COUNTS[::-1])
-    export_word2vec(model, tmp_path / name)
+    export_word2vec(model, tmp_path / name, Effort())
     peer = KeyedVectors.load_word2vec_format(tmp_path / name, binary=".bin" in name)
     again, _ = add(tmp_path / name)
     assert again.vocabulary.entries() == peer.index_to_key == ["нью::йорк", *WORDS[:0:-1]]
@@ -431,7 +433,7 @@ def test_a_failed_export_leaves_nothing(tmp_path):
     os.mkfifo(pipe := tmp_path / "m" / "pipe")
     for path in (tmp_path / "absent" / "out.vec", tmp_path / "m", pipe):
         with pytest.raises(TrackerError, match="Cannot write"):
-            export_word2vec(model, path)
+            export_word2vec(model, path, Effort())
     assert [path.name for path in tmp_path.iterdir()] == ["m"]
 
 

@@ -9,6 +9,8 @@ import tarfile
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Barrier
 
 import numpy as np
@@ -36,7 +38,8 @@ def prepared(folder, data, lemmas=False, effort=None):
     if data is not None:
         path.write_bytes(data.encode() if isinstance(data, str) else data)
     digest = corpus_digest(path)
-    return prepare(path, digest, lemmas, folder / "shelf", folder / "scratch", effort or Effort())
+    with TemporaryDirectory(dir=folder) as scratch:
+        return prepare(path, digest, lemmas, folder / "shelf", Path(scratch), effort or Effort())
 
 
 def zipped(files):

@@ -17,6 +17,8 @@ def one_line(error: BaseException) -> str:
     """What went wrong, fit to be shown or stored."""
     cause = getattr(error, "orig", None) or error  # SQLAlchemy's wrapper adds the whole statement
     line = next(iter(str(cause).strip().splitlines()), "")
-    if not isinstance(error, TrackerError | OSError) and cause is error:
+    if isinstance(error, OSError) and error.filename:
+        line = f"{error.filename}: {error.strerror}."
+    elif not isinstance(error, TrackerError | OSError) and cause is error:
         line = f"{type(error).__name__}: {line}".rstrip(": ")
     return redact(line)

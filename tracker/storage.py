@@ -1,6 +1,5 @@
 """The store: the folder for what is too large for the database."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +8,8 @@ from pathlib import Path
 from uuid import uuid4
 
 from filelock import BaseFileLock, FileLock
+
+from tracker.files.writing import publish
 
 
 @dataclass(frozen=True)
@@ -65,11 +66,3 @@ class Store:
             (folder / "holders" / holder).unlink(missing_ok=True)
             if not any(folder.glob("holders/*")):
                 shutil.rmtree(folder, ignore_errors=True)
-
-
-def publish(file: Path, place: Path) -> None:
-    """Rename a file once it is safely on disk, so that it is there whole or not at all."""
-    with file.open("rb+") as opened:
-        os.fsync(opened.fileno())
-    place.parent.mkdir(parents=True, exist_ok=True)
-    file.replace(place)

@@ -9,11 +9,13 @@ from pathlib import Path
 from tracker.datasets.analogy_tables import PAIRS, categories_of, description
 from tracker.datasets.cells import name_key, part_of_speech
 from tracker.datasets.exporting import TABLE_SUFFIXES, export, write_table
-from tracker.datasets.reading import Reading, quoted, tally
+from tracker.datasets.reading import Reading, tally
 from tracker.datasets.sheets import check_size
 from tracker.datasets.suite import Category, Pair, Suite, count_questions
 from tracker.datasets.tables import Layout, fitting_sheets, read_table
 from tracker.errors import TrackerError
+from tracker.files.archives import is_litter
+from tracker.wording import quoted
 from tracker.words.keys import Word
 
 MAX_CATEGORIES = 5_000
@@ -92,9 +94,7 @@ def _read_folder(folder: Path) -> Reading[Suite]:
     files = []
     for count, path in enumerate(folder.rglob("*"), 1):
         _check_limit(folder, count, MAX_FILES, "files")
-        # What macOS, editors and an open Excel leave beside the data.
-        parts = path.relative_to(folder).parts
-        if path.is_file() and not any(part.startswith((".", "~$", "__MACOSX")) for part in parts):
+        if path.is_file() and not is_litter(path.relative_to(folder)):
             files.append(path)
     tables, manifests, others = [], [], []
     for path in sorted(files, key=_natural_order):

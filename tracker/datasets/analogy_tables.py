@@ -6,7 +6,7 @@ from functools import cache, partial
 from unicodedata import normalize
 
 from tracker.datasets.cells import Words, check_text, names_in
-from tracker.datasets.reading import Reading, quoted, tally
+from tracker.datasets.reading import Reading, tally
 from tracker.datasets.sheets import Row, Sheet, tidy
 from tracker.datasets.suite import Category, Pair, Suite
 from tracker.datasets.tables import (
@@ -20,6 +20,7 @@ from tracker.datasets.tables import (
     table_of,
 )
 from tracker.errors import TrackerError
+from tracker.wording import quoted
 from tracker.words.keys import key
 
 MAX_PAIRS = 5_000  # in a category
@@ -62,6 +63,7 @@ def categories_of(sheet: Sheet) -> Reading[Suite]:
         table, format = _google_table(sheet), "Google"
     else:
         table, format = table_of(sheet, PAIRS), "BATS" if bats else sheet.format
+    sheet = table.sheet
     notes = table.notes + table.assumptions * (not bats)  # BATS files never have a header
 
     groups: dict[str, list[Record]] = {}

@@ -3,13 +3,13 @@
 import csv
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from tracker.datasets.reading import Reading
 from tracker.datasets.tables import Layout
 from tracker.errors import TrackerError
-from tracker.spreadsheet import as_text, from_text
+from tracker.files.spreadsheet import as_text, from_text
+from tracker.files.writing import replacing
 
 T = TypeVar("T")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -19,22 +19,24 @@ def export(
     content: T, path: Path, read: Callable[[Path], Reading[T]], *writers: Callable[[Path], None]
 ) -> None:
     """Put in place, in one step, the work of the first writer that `read` gives back exactly."""
+
+    def readable(old: Path) -> bool:
+        try:
+            return bool(read(old))
+        except TrackerError:
+            return False
+
     cause = "it would not read back the same"
-    try:
-        with TemporaryDirectory(dir=path.parent, prefix=".export-") as scratch:
-            draft = Path(scratch, path.name)
-            for write in writers:
-                write(draft)
-                try:
-                    if read(draft).content == content:
-                        draft.replace(path)
-                        return
-                except TrackerError as error:
-                    cause = str(error).replace(str(draft), path.name).rstrip(".")
-    except OSError as error:
-        raise TrackerError(f"Cannot write {path}: {error.strerror}.") from error
-    other = ".xlsx" if path.suffix.lower() == ".tsv" else ".tsv"
-    raise TrackerError(f"{path} cannot hold this dataset ({cause}): try {other}.")
+    with replacing(path, readable) as draft:
+        for write in writers:
+            write(draft)
+            try:
+                if read(draft).content == content:
+                    return
+            except TrackerError as error:
+                cause = str(error).replace(str(draft), path.name).rstrip(".")
+        other = ".xlsx" if path.suffix.lower() == ".tsv" else ".tsv"
+        raise TrackerError(f"{path} cannot hold this dataset ({cause}): try {other}.")
 
 
 def write_table(layout: Layout, rows: Sequence[Mapping[str, str | None]], path: Path) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from tracker.wording import EXAMPLES, counted, examples
+
 T = TypeVar("T")
-_EXAMPLES = 3
 
 
 @dataclass(frozen=True)
@@ -17,16 +18,9 @@ class Reading(Generic[T]):
     notes: tuple[str, ...]  # one sentence each: what was left out, and what was assumed
 
 
-def quoted(text: str) -> str:
-    """A piece of a user's file, fit for a one-line message."""
-    text = " ".join(text.split())
-    return repr(text if len(text) <= 60 else text[:59] + "…")
-
-
 def tally(sentence: str, noun: str, cases: Sequence[str]) -> list[str]:
     """A note that counts cases into the sentence's `{}` and shows a few, if there are any."""
     if not cases:
         return []
-    counted = f"{len(cases):,} {noun}{'s' * (len(cases) > 1)}"
-    examples = ", ".join(map(quoted, cases[:_EXAMPLES])) + ", …" * (len(cases) > _EXAMPLES)
-    return [f"{sentence.format(counted)}: {examples}."]
+    more = ", …" if len(cases) > EXAMPLES else ""
+    return [f"{sentence.format(counted(len(cases), noun))}: {examples(cases)}{more}."]

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZipFile
 
-from charset_normalizer import from_bytes
-
 from tracker.errors import TrackerError
+from tracker.files.archives import is_zip
+from tracker.files.encoding import ENCODINGS, WINDOWS, encoding_of
 
 MAX_BYTES = 128 * 2**20  # of a file, of a folder's files together, of an xlsx unpacked
 MAX_ROWS = 1_000_000
@@ -24,8 +24,8 @@ _DELIMITERS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "text", " ": "text"}
 _SAMPLE_LINES = 200
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\x1a]")
 _SPACES = re.compile(r"[ \t\r\n]+")  # a no-break space can be part of a token, so it stays
+_DASH = re.compile(r" (?:[-–—→]|->) ")  # between the two words of a pair
 _RULE = re.compile(r"|[-:]{6,}|```\w*")  # an empty row, or a line drawn around data
-_UTF8_CYRILLIC = re.compile(rb"(?:[\xd0\xd1][\x80-\xbf]){3}")
 
 
 class Row(NamedTuple):
@@ -55,6 +55,8 @@ class Sheet:
     format: str
     rows: list[Row]
     title: str = ""  # only where the workbook has several sheets
+    legacy: bool = False  # read as Windows-1251, for which any other one-byte encoding passes
+    guess: str = ""  # what its columns were taken for, where it does not name them
 
     @property
     def name(self) -> str:
@@ -63,7 +65,7 @@ class Sheet:
     def fault(self, number: int, cause: str) -> TrackerError:
         """The error for a row."""
         unit = "row" if self.format == "xlsx" else "line"
-        return TrackerError(f"{self.name}, {unit} {number}: {cause}")
+        return TrackerError(f"{self.name}, {unit} {number}: {cause} {self.guess}".rstrip())
 
 
 def read_sheets(path: Path, fit: Callable[[Sequence[Row]], float]) -> list[Sheet]:
@@ -76,7 +78,7 @@ def read_sheets(path: Path, fit: Callable[[Sequence[Row]], float]) -> list[Sheet
     except OSError as error:
         raise TrackerError(f"Cannot read {path}: {error.strerror}.") from error
     check_size(path, len(data))
-    sheets = _workbook(path, data) if data.startswith(b"PK\x03\x04") else [_text(path, data, fit)]
+    sheets = _workbook(path, data) if is_zip(data) else [_text(path, data, fit)]
     if not any(sheet.rows for sheet in sheets):
         raise TrackerError(f"{path} is empty.")
     return sheets
@@ -98,7 +100,11 @@ def tidy(cell: str) -> str:
 def _text(path: Path, data: bytes, fit: Callable[[Sequence[Row]], float]) -> Sheet:
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS:
         raise _too_many_rows(path)
-    text = _decode(path, data)
+    encoding = encoding_of(data, prose=False)
+    if not encoding or "\0" in (text := data.decode(encoding).removeprefix("\ufeff")):
+        raise TrackerError(
+            f"{path} is neither xlsx nor text in {ENCODINGS}: save it as xlsx or as CSV in UTF-8."
+        )
     sample = list(islice(filter(str.strip, io.StringIO(text, newline=None)), _SAMPLE_LINES))
 
     def fit_of(delimiter: str) -> float:
@@ -108,37 +114,20 @@ def _text(path: Path, data: bytes, fit: Callable[[Sequence[Row]], float]) -> She
         return fit(_rows(path, enumerate(cells[:MAX_COLUMNS] for cells in split)))
 
     delimiter = max(_DELIMITERS, key=fit_of)
-    return Sheet(path, _DELIMITERS[delimiter], _rows(path, _split(path, text, delimiter)))
+    rows = _rows(path, _split(path, text, delimiter))
+    return Sheet(path, _DELIMITERS[delimiter], rows, legacy=encoding == WINDOWS)
 
 
 def _as_one_cell(quotation: re.Match[str]) -> str:
     return re.sub(r'[\s;,|"]', "", quotation[0])
 
 
-def _decode(path: Path, data: bytes) -> str:
-    # Short lists of rare words mislead the detector's scores, so validity alone decides.
-    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1251"], threshold=100)
-    match = min(matches, key=lambda match: match.encoding == "cp1251", default=None)
-    # Damaged UTF-8 is valid Windows-1251, and would pass as words that no model knows.
-    if (match is None or match.encoding == "cp1251") and _UTF8_CYRILLIC.search(data):
-        sound, damage, _ = data.decode(errors="replace").partition("\ufffd")
-        if damage and b"\0" not in data:
-            raise TrackerError(
-                f"{path}, line {sound.count(chr(10)) + 1}: the UTF-8 is cut short, or mixed with"
-                " another encoding. Copy or save the file again."
-            )
-    if match is None or "\0" in (text := str(match)):
-        raise TrackerError(
-            f"{path} is neither xlsx nor text in UTF-8, UTF-16 or Windows-1251:"
-            " save it as xlsx or as CSV in UTF-8."
-        )
-    return text
-
-
 def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     if delimiter == " ":
         for number, line in enumerate(map(tidy, io.StringIO(text, newline=None)), 1):
-            yield number, [line] if line.startswith("# ") else line.split(" ")
+            halves = _DASH.split(line)
+            cells = halves if len(halves) == 2 and line[0] != ":" else line.split(" ")
+            yield number, [line] if line.startswith("# ") else cells
         return
     # Strict, or one unclosed quote would swallow the rest. Spaces after a quote are no fault.
     text = re.sub(rf'" +(?=[{delimiter}\r\n]|$)', '"', text)

@@ -8,26 +8,20 @@ from pathlib import Path
 
 from tracker.datasets.cells import Words
 from tracker.datasets.exporting import export, write_table
-from tracker.datasets.reading import Reading, quoted, tally
+from tracker.datasets.reading import Reading, tally
 from tracker.datasets.similarity import SimilarityPair, SimilaritySet
 from tracker.datasets.tables import Layout, Record, Table, read_table
+from tracker.wording import quoted
 from tracker.words.keys import key
 
+_MISSING = ("nan", "inf", "infinity", "na", "n/a", "null", "none")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def _starts_with_header(records: Sequence[Record]) -> bool:
     """A score's name begins with a letter, and is not how programs write a missing number."""
     cell = records[0].cells["score"].lower()
-    return cell[:1].isalpha() and cell not in {
-        "nan",
-        "inf",
-        "infinity",
-        "na",
-        "n/a",
-        "null",
-        "none",
-    }
+    return cell[:1].isalpha() and cell not in _MISSING
 
 
 _LAYOUT = Layout(

@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from tracker.datasets.reading import quoted, tally
+from tracker.datasets.reading import tally
 from tracker.datasets.sheets import Row, Sheet, read_sheets
 from tracker.errors import TrackerError
-from tracker.spreadsheet import from_text
+from tracker.files.spreadsheet import from_text
+from tracker.wording import quoted
 from tracker.words.keys import key
 
 HEAD_ROWS = 20  # how far down a header may stand
@@ -79,7 +80,11 @@ def fitting_sheets(path: Path, layout: Layout) -> tuple[list[Sheet], list[str]]:
     best = max(fits)
     others = [sheet.title for sheet, fit in zip(sheets, fits, strict=True) if fit < best]
     chosen = [sheet for sheet, fit in zip(sheets, fits, strict=True) if fit == best]
-    return chosen, tally("Left out {} without such a table", "sheet", others)
+    notes = tally("Left out {} without such a table", "sheet", others)
+    if sheets[0].legacy:
+        last = quoted(sheets[0].rows[-1].text)
+        notes.append(f"Read as Windows-1251: if {last} is garbled, save the file as UTF-8.")
+    return chosen, notes
 
 
 def read_table(path: Path, layout: Layout) -> tuple[Table, list[str]]:
@@ -143,14 +148,19 @@ def _unnamed(sheet: Sheet, layout: Layout) -> Table:
         start -= 1
     rows = rows[start:]
     margin = min(next(place for place, cell in enumerate(row.cells) if cell) for row in rows)
+    # pandas and R write a number before each row, and nothing before the header.
+    first, *numbers = (row.cells[0] for row in rows)
+    numbered = not first and bool(numbers) and all(map(str.isdecimal, numbers))
+    margin += numbered
     order = next((order for order in layout.orders if len(order) == width - margin), None)
     names = layout.columns(rows[0])[:width]
     if order is None or all(names[margin:]):  # the latter is a header that lacks a column
         raise _needs_header(sheet, layout, rows[0])
     columns = [*[None] * margin, *order]
+    sheet = replace(sheet, guess=f"The columns were taken for {', '.join(order)}.")
     records = _records(sheet, layout, columns, rows)
     assumption = f"Read the columns as {', '.join(order)}"
-    if layout.starts_with_header(records):
+    if numbered or layout.starts_with_header(records):
         if any(name not in (None, column) for name, column in zip(names, columns, strict=False)):
             raise _needs_header(sheet, layout, rows[0])
         assumption += f", under the header {quoted(rows[0].text)}."

@@ -5,8 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from tracker.embeddings.source import quoted
 from tracker.embeddings.vocabulary import Vocabulary
+from tracker.wording import examples
 from tracker.words.dictionary import lemma_keys
 from tracker.words.keys import Word, key
 
@@ -25,7 +25,7 @@ def why_unknown(vocabulary: Vocabulary, words: Sequence[Word], *, has_subwords: 
     missing = [word.text for word, row in zip(words, rows, strict=True) if row < 0]
     if not missing:
         return f"it knows all {len(words):,} words, but they are too few"
-    lack = f"it lacks {len(missing):,} of {len(words):,} words, such as {quoted(missing[:3])}"
+    lack = f"it lacks {len(missing):,} of {len(words):,} words, such as {examples(missing)}"
     sample = missing[:: max(1, len(missing) // SAMPLE)]
     return f"{lack}; {_cause(vocabulary, sample, has_subwords)}"
 
@@ -35,33 +35,33 @@ def _cause(vocabulary: Vocabulary, missing: list[str], has_subwords: bool) -> st
     known = [vocabulary.word(row).text for row in rows]
     # The very first entries tend to be punctuation and single letters.
     telling = [row for row, word in zip(rows, known, strict=True) if len(word) > 2] or rows
-    examples = quoted(map(vocabulary.entry, telling[:3]))
+    own = examples(list(map(vocabulary.entry, telling)))
 
     if _mostly(_GARBLED, known):
-        return f"its own words ({examples}) were saved in a wrong encoding: convert it to UTF-8"
+        return f"its own words ({own}) were saved in a wrong encoding: convert it to UTF-8"
     if _mostly(_GARBLED, missing):
         return "these words were saved in a wrong encoding: import the dataset again from UTF-8"
     if _mostly(_SUFFIXED, known):
         return (
-            f"its entries ({examples}) seem to carry tags that were not recognised: nearly all "
+            f"its entries ({own}) seem to carry tags that were not recognised: nearly all "
             "must end in a Universal or Mystem tag, as in кот_NOUN or кот_S"
         )
     if _mostly(_SUFFIXED, missing):
         return "these words seem to carry tags that are neither Universal (_NOUN) nor Mystem (_S)"
     if (script := _script(known)) != (wanted := _script(missing)):
         return (
-            f"they are {wanted} and its own words ({examples}) are {script}, "
+            f"they are {wanted} and its own words ({own}) are {script}, "
             "so it is probably a model of another language"
         )
     if lemmatised := _known_as_lemmas(vocabulary, missing):
         return (
-            f"it has their lemmas ({quoted(lemmatised[:3])}), so it was probably trained on "
+            f"it has their lemmas ({examples(lemmatised)}), so it was probably trained on "
             "lemmatised text, and this dataset needs a model of word forms"
         )
     if len(vocabulary) < TINY:
-        cause = f"its vocabulary is only {len(vocabulary):,} words ({examples})"
+        cause = f"its vocabulary is only {len(vocabulary):,} words ({own})"
     else:
-        cause = f"they may be too rare for it, or not in its language (it has {examples})"
+        cause = f"they may be too rare for it, or not in its language (it has {own})"
     if has_subwords:
         return cause
     return f"{cause}, and it has no subwords for unseen words (a fastText .bin has, a .vec has not)"

@@ -1,12 +1,8 @@
 """Stored models as word2vec files."""
 
-import bz2
-import gzip
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,39 +10,38 @@ import pyarrow.compute as pc
 
 from tracker.arrays import Floats
 from tracker.effort import Effort
+from tracker.embeddings.formats.header import read_header
+from tracker.embeddings.formats.package import File
 from tracker.embeddings.model import Model
 from tracker.embeddings.source import spans
 from tracker.errors import TrackerError
+from tracker.files.archives import COMPRESSORS
+from tracker.files.writing import replacing
 
-# gensim goes by the name, so a file named as compressed must be.
-_COMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 _SPACE = re.compile(r"\s", re.ASCII)
 
 
-def export_word2vec(model: Model, path: Path) -> None:
+def export_word2vec(model: Model, path: Path, effort: Effort) -> None:
     """Write a model whole or not at all: binary if the name ends in `.bin`, otherwise text."""
-    compressor = _COMPRESSORS.get(path.suffix)
-    binary = (path.stem if compressor else path.name).lower().endswith(".bin")
+    opener = COMPRESSORS.get(path.suffix, open)  # gensim goes by the name
+    binary = (path.name if opener is open else path.stem).lower().endswith(".bin")
+    with replacing(path, _is_word2vec) as draft, opener(draft, "wb") as file:
+        file.writelines(_chunks(model, binary, effort))
+
+
+def _is_word2vec(path: Path) -> bool:
     try:
-        # Renaming would replace a link, a pipe or a device itself.
-        target = path.resolve()
-        if target.exists() and not target.is_file():
-            raise TrackerError(f"Cannot write {path}: it exists and is not an ordinary file.")
-        with TemporaryDirectory(dir=target.parent, prefix=".export-") as folder:
-            draft = Path(folder) / path.name
-            with (compressor or open)(draft, "wb") as file:
-                file.writelines(_chunks(model, binary))
-            draft.replace(target)
-    except OSError as error:
-        raise TrackerError(f"Cannot write {path}: {error.strerror}.") from error
+        return bool(read_header(File.at(path).decompressed()))
+    except TrackerError:
+        return False
 
 
-def _chunks(model: Model, binary: bool) -> Iterator[bytes]:
+def _chunks(model: Model, binary: bool, effort: Effort) -> Iterator[bytes]:
     # The format has no counts, and tells frequency by order.
     rows = np.argsort(model.vocabulary.ranks)
     entries = model.vocabulary.entries()
     yield b"%d %d\n" % model.vectors.shape
-    for span in spans(len(rows), model.dim, Effort()):
+    for span in spans(len(rows), model.dim, effort):
         vectors = model.vectors[rows[span]]
         # A space would end the word. `::` stands for it, and gives the same key.
         words = (_SPACE.sub("::", entries[row]).encode() for row in rows[span].tolist())

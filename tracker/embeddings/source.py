@@ -11,6 +11,7 @@ from tracker.effort import Effort
 from tracker.embeddings.limits import check_shape
 from tracker.embeddings.subwords import Ngrams
 from tracker.errors import TrackerError
+from tracker.wording import examples, quoted
 
 BLOCK_BYTES = 4 << 20
 
@@ -47,12 +48,6 @@ def in_blocks(matrix: Floats, effort: Effort) -> Iterator[Floats]:
     return (matrix[span] for span in spans(len(matrix), matrix.shape[1], effort))
 
 
-def quoted(words: Iterable[str]) -> str:
-    """Words from a file for a one-line message: shortened, and with nothing invisible."""
-    short = (word if len(word) <= 40 else word[:39] + "…" for word in words)
-    return ", ".join(f"'{word}'" if word.isprintable() else repr(word) for word in short)
-
-
 class Screening:
     """Passes on a source's arrays, refusing bad values and leaving out repeated entries.
 
@@ -80,7 +75,7 @@ class Screening:
             norms = np.sqrt(np.einsum("ij,ij->i", block, block, dtype=np.float64))
             if not np.isfinite(norms).all():
                 row = int(np.isfinite(norms).argmin())
-                raise self._not_finite(f"entry {done + row + 1:,} ({quoted([words[row]])})")
+                raise self._not_finite(f"entry {done + row + 1:,} ({quoted(words[row])})")
             kept = _first_seen(words, seen)
             if not kept.all():
                 repeated.extend(compress(words, ~kept))
@@ -94,7 +89,7 @@ class Screening:
         if repeated:
             self.source.notes.append(
                 f"Entries listed twice: kept the first and left out {len(repeated):,}, "
-                f"such as {quoted(repeated[:3])}."
+                f"such as {examples(repeated)}."
             )
 
     def counts(self) -> Ints | None:

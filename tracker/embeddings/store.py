@@ -17,8 +17,7 @@ import numpy as np
 
 from tracker.effort import Effort
 from tracker.embeddings.model import Model
-from tracker.embeddings.source import Screening
-from tracker.embeddings.source import Source as Source
+from tracker.embeddings.source import Screening, Source
 from tracker.embeddings.subwords import Ngrams, Subwords
 from tracker.embeddings.vocabulary import Vocabulary
 from tracker.errors import TrackerError

@@ -1,16 +1,15 @@
 """What can be had without vectors: the scores that a model has to beat."""
 
-import hashlib
-import json
 from contextlib import suppress
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 
 from tracker.arrays import Ints
+from tracker.files.writing import replacing
 from tracker.grammemes.problem import Problem
 from tracker.grammemes.settings import FOLDS, VERSION
+from tracker.hashing import content_hash
 
 
 def majority(problem: Problem) -> Ints:
@@ -22,7 +21,7 @@ def majority(problem: Problem) -> Ints:
 def spelling_memo(problem: Problem, cache: Path) -> Path:
     """The file for the spelling baseline's F1, named by all that decides it."""
     content = [VERSION, problem.seed, problem.keys, problem.y.tolist(), problem.folds.tolist()]
-    return cache / f"spelling-{hashlib.sha256(json.dumps(content).encode()).hexdigest()}.txt"
+    return cache / f"spelling-{content_hash(content)}.txt"
 
 
 def recall(memo: Path) -> float | None:
@@ -34,7 +33,5 @@ def recall(memo: Path) -> float | None:
 
 def remember(memo: Path, f1: float) -> None:
     """Write a memo whole or not at all: other runs may be reading it."""
-    memo.parent.mkdir(parents=True, exist_ok=True)
-    draft = memo.with_suffix(f".{uuid4().hex}")
-    draft.write_text(repr(f1))
-    draft.replace(memo)
+    with replacing(memo) as draft:
+        draft.write_text(repr(f1))

@@ -16,7 +16,8 @@ from tracker.db import datasets as rows
 from tracker.db.postgres import take_turn
 from tracker.db.tables.core import Dataset
 from tracker.errors import TrackerError
-from tracker.registry.names import check_name, chosen, content_hash, file_name, unknown
+from tracker.hashing import content_hash
+from tracker.registry.names import check_name, chosen, file_name, unknown
 from tracker.resources import SEEDS
 from tracker.table import Table
 from tracker.workspace import Workspace

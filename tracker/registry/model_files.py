@@ -61,7 +61,9 @@ def export_model(workspace: Workspace, name: str, path: str | Path) -> None:
     """Write a model in word2vec's format: binary if `path` ends in .bin, else text."""
     from tracker.embeddings.export import export_word2vec
 
-    export_word2vec(load_model(workspace, name), Path(path))
+    model = load_model(workspace, name)
+    with workspace.effort(f"Writing {name}") as effort:
+        export_word2vec(model, Path(path), effort)
 
 
 def ready_model(workspace: Workspace, name: str) -> Row[Any]:

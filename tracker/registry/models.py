@@ -10,7 +10,8 @@ from sqlalchemy import Connection, Row, insert, select
 from tracker.db.postgres import take_turn
 from tracker.db.tables.core import StoredModel
 from tracker.errors import TrackerError
-from tracker.registry.names import check_name, content_hash, unknown
+from tracker.hashing import content_hash
+from tracker.registry.names import check_name, unknown
 from tracker.table import Table
 from tracker.workspace import Workspace
 

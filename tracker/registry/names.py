@@ -1,7 +1,5 @@
 """Names that users give, and names that they choose among."""
 
-import hashlib
-import json
 import os
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
@@ -40,9 +38,3 @@ def chosen(what: str, names: str | Iterable[str], known: Collection[str]) -> lis
         if name not in known:
             raise unknown(what, name, known)
     return names
-
-
-def content_hash(value: object) -> str:
-    """A hash of plain values and dataclasses that is the same in every process and release."""
-    text = json.dumps(value, sort_keys=True, default=vars)
-    return hashlib.sha256(text.encode()).hexdigest()

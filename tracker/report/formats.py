@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
-from tracker.spreadsheet import as_text
+from tracker.files.spreadsheet import as_text
 from tracker.table import Table
 
 _LATEX = str.maketrans(

@@ -25,7 +25,7 @@ from sqlalchemy import (
 from tracker.db import postgres
 from tracker.db.tables.core import Run, StudyRun
 from tracker.errors import TrackerError
-from tracker.registry.names import content_hash
+from tracker.hashing import content_hash
 from tracker.workspace import Workspace
 
 if TYPE_CHECKING:

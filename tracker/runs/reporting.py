@@ -1,17 +1,15 @@
 """Writing the report, and logging it to MLflow."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from shutil import copyfile
-from tempfile import TemporaryDirectory
 
 from sqlalchemy import select
 from threadpoolctl import threadpool_limits
 
 from tracker.db.views import view
 from tracker.errors import TrackerError
+from tracker.files.writing import replacing
 from tracker.runs.mirror.background import Mirror
-from tracker.storage import publish
 from tracker.workspace import Workspace
 
 NAME = "report.html"
@@ -30,16 +28,17 @@ def write_report(
         mirror.update()  # MLflow takes seconds to import, and does so while the report is drawn
         (drawn := scratch / "report" / "figures").mkdir(parents=True)
         _draw(workspace, built := drawn.with_name(NAME), drawn)
-        _deliver([(built, page.resolve().name)], page.resolve().parent)
+        _deliver(built, page)
         if figures is not None:
-            _deliver(((file, file.name) for file in drawn.iterdir()), Path(figures))
+            for file in drawn.iterdir():
+                _deliver(file, Path(figures, file.name))
         with workspace.observer.task("Logging the report to MLflow"):
             mirror.publish(page.stem, drawn.parent)
     return page
 
 
 def _check(workspace: Workspace, page: Path, figures: Path | None) -> None:
-    if page.suffix.lower() not in (".html", ".htm"):  # so that a slip cannot replace tracker.db
+    if page.suffix.lower() not in (".html", ".htm"):  # so that a slip replaces no data
         raise TrackerError(f"Cannot write the report to {page}: end the name with .html.")
     if page.exists() and not page.is_file():
         raise TrackerError(f"Cannot write {page}: it exists and is not an ordinary file.")
@@ -63,12 +62,8 @@ def _draw(workspace: Workspace, page: Path, figures: Path) -> None:
         write_figures(sections, figures, effort)
 
 
-def _deliver(files: Iterable[tuple[Path, str]], folder: Path) -> None:
-    """Copy files under new names, each whole or not at all. The store may be on another disk."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".report-") as drafts:
-            for file, name in files:
-                publish(copyfile(file, Path(drafts, name)), folder / name)
-    except OSError as error:
-        raise TrackerError(f"Cannot write into {folder}: {error.strerror}.") from error
+def _deliver(file: Path, place: Path) -> None:
+    """By copying, since the store may be on another disk."""
+    place.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(place) as draft:
+        copyfile(file, draft)

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 from sqlalchemy import Connection, Row, Select, select
 
 from tracker.db.tables.core import Dataset, StoredModel
+from tracker.hashing import content_hash
 from tracker.registry.datasets import load_dataset
 from tracker.registry.model_files import ready_model
 from tracker.registry.models import require_model
-from tracker.registry.names import content_hash
 from tracker.workspace import Workspace
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tracker.embeddings.formats.package import File
-from tracker.embeddings.source import quoted
+from tracker.wording import examples
 
 
 class Decoder:
@@ -39,7 +39,7 @@ class Decoder:
             return []
         return [
             "Words with a cut or invalid UTF-8 character, kept with its bytes spelt out: "
-            f"{len(self._repaired):,}, such as {quoted(self._repaired[:3])}."
+            f"{len(self._repaired):,}, such as {examples(self._repaired)}."
         ]
 
     def _repair(self, word: bytes) -> str:

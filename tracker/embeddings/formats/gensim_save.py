@@ -16,9 +16,10 @@ from tracker.embeddings.formats.fasttext import word_source
 from tracker.embeddings.formats.package import FETCH_AGAIN, File, Package
 from tracker.embeddings.formats.pickles import Inert, load_inert, revive
 from tracker.embeddings.limits import MAX_BUCKETS, check_shape
-from tracker.embeddings.source import Source, in_blocks, quoted
+from tracker.embeddings.source import Source, in_blocks
 from tracker.embeddings.subwords import Ngrams, Subwords
 from tracker.errors import TrackerError
+from tracker.wording import quoted
 
 # A damaged pickle can fail in any of these ways, as can one of an unforeseen shape.
 _MALFORMED = (
@@ -115,7 +116,7 @@ def _read(root: Any, file: File, package: Package) -> Source:
     keyed = model.part("wv")
     keys = keyed.get("index_to_key", "index2word", "index2entity")
     if keys is None:
-        kind = quoted([root.name if isinstance(root, Inert) else type(root).__name__])
+        kind = quoted(root.name if isinstance(root, Inert) else type(root).__name__)
         raise file.fault(
             f"is a pickle of {kind}, not of word vectors. Add a Word2Vec, FastText or "
             "KeyedVectors save. Nothing in the file was run."

@@ -16,6 +16,7 @@ from tracker.embeddings.formats.text import is_glove, is_word2vec_text, read_tex
 from tracker.embeddings.source import Source
 from tracker.embeddings.store import Summary, write_model
 from tracker.errors import TrackerError
+from tracker.wording import examples
 
 
 class Format(NamedTuple):
@@ -90,10 +91,9 @@ def _choose(path: Path, files: list[File]) -> tuple[Format, File]:
         if kind == format or (kind.name != "glove" and _stem(other) != _stem(file))
     ]
     if len(rivals) > 1:
-        names = ", ".join(rival.path.name for rival in rivals[:4])
-        raise TrackerError(
-            f"{path}: holds {len(rivals)} models ({names}). Unpack it and add one of them."
-        )
+        names = examples([rival.path.name for rival in rivals])
+        remedy = "Add one of them" if path.is_dir() else "Unpack it and add one of them"
+        raise TrackerError(f"{path}: holds {len(rivals)} models, such as {names}. {remedy}.")
     return format, file
 
 

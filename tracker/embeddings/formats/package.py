@@ -4,10 +4,8 @@ Members are read in place. One that must lie on disk is copied under a name of o
 no name in an archive ever decides where anything is written.
 """
 
-import lzma
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -21,23 +19,15 @@ import numpy as np
 from tracker.arrays import Ints
 from tracker.effort import Effort
 from tracker.embeddings import limits
-from tracker.embeddings.compression import decompressor
 from tracker.embeddings.source import BLOCK_BYTES
 from tracker.errors import TrackerError
+from tracker.files.archives import UNPACKING_ERRORS, decompressor, is_tar, is_zip
 
 HEAD_BYTES = 1 << 20  # holds a text row of the widest model allowed
 MAX_FILES = 1000
 MAX_NESTING = 4
 TYPICAL_COMPRESSION = 2.5
 FETCH_AGAIN = "Download or copy it again."
-_UNPACKING_ERRORS = (
-    zlib.error,
-    lzma.LZMAError,
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    NotImplementedError,  # a zip's version
-    UnicodeDecodeError,  # a member's name
-)
 
 
 @dataclass(frozen=True)
@@ -70,12 +60,19 @@ class File:
             raise self.fault(
                 f"is cut short: its compressed data stop early. {FETCH_AGAIN}"
             ) from error
-        except _UNPACKING_ERRORS as error:
+        except UNPACKING_ERRORS as error:
             raise self.fault(f"is cut short or damaged ({error}). {FETCH_AGAIN}") from error
         except OSError as error:
             if error.errno:  # the system's, where gzip and bz2 give none
                 raise
             raise self.fault(f"is damaged ({error}). {FETCH_AGAIN}") from error
+
+    def decompressed(self) -> "File":
+        """What a compressed stream holds, or else this file."""
+        if not (decompress := decompressor(self.head)):
+            return self
+        size = int(self.size * TYPICAL_COMPRESSION)
+        return File(self.path, size, partial(_decompressed, self, decompress))
 
     def fault(self, cause: str) -> TrackerError:
         """An error that names this file."""
@@ -135,12 +132,11 @@ class Package:
         return list(self._unwrap(file, MAX_NESTING))
 
     def _unwrap(self, file: File, layers: int) -> Iterator[File]:
-        if decompress := decompressor(file.head):
-            size = int(file.size * TYPICAL_COMPRESSION)
-            inner = iter([File(file.path, size, partial(_decompressed, file, decompress))])
-        elif file.head.startswith(b"PK\x03\x04"):
+        if (stream := file.decompressed()) is not file:
+            inner = iter([stream])
+        elif is_zip(file.head):
             inner = _zip_members(self.on_disk(file))
-        elif file.head[257:263] in (b"ustar\0", b"ustar "):
+        elif is_tar(file.head):
             inner = _tar_members(self.on_disk(file))
         else:
             yield file
@@ -151,7 +147,7 @@ class Package:
             self._members += 1
             if self._members > MAX_FILES:
                 raise file.fault(f"holds over {MAX_FILES:,} files: unpack the model from it.")
-            if not decompress:
+            if stream is file:  # else the size is only a guess
                 self._check_unpacked(member, member.size)
             yield from self._unwrap(member, layers - 1)
 

@@ -13,7 +13,8 @@ from tracker.embeddings.formats.decoding import Decoder
 from tracker.embeddings.formats.header import read_header
 from tracker.embeddings.formats.package import HEAD_BYTES, File, Package
 from tracker.embeddings.limits import check_shape
-from tracker.embeddings.source import BLOCK_BYTES, Source, quoted
+from tracker.embeddings.source import BLOCK_BYTES, Source
+from tracker.wording import quoted
 
 SNIFFED_LINES = 8
 _NUMBER = re.compile(
@@ -103,12 +104,12 @@ def _parse(file: File, text: bytes, lines: range, dim: int) -> tuple[list[bytes]
 def _parse_odd(file: File, text: bytes, line: int, dim: int) -> tuple[bytes, Floats]:
     """A line that the kernel left: a phrase, a rare kind of number, or a fault."""
     word, *fields = text.split()  # as bytes, so that a no-break space stays inside its word
-    place = f"line {line:,} ({quoted([word.decode(errors='replace')])})"
+    place = f"line {line:,} ({quoted(word.decode(errors='replace'))})"
     is_number = [bool(_NUMBER.fullmatch(field)) for field in fields]
     # A phrase goes on up to the first number.
     first = is_number.index(True) if len(fields) > dim and any(is_number) else 0
     if len(fields) >= dim and not all(is_number[first:]):
-        value = quoted([fields[is_number.index(False, first)].decode(errors="replace")])
+        value = quoted(fields[is_number.index(False, first)].decode(errors="replace"))
         raise file.fault(f"{place} has {value} in place of a number. Correct or remove the line.")
     if len(fields) - first != dim:
         raise file.fault(

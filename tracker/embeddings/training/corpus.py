@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tracker.effort import Effort
 from tracker.embeddings.training.settings import VERSION
 from tracker.embeddings.training.texts import corpus_files, documents, unreadable
 from tracker.errors import TrackerError
+from tracker.files.writing import publish
 
 PIECE_BYTES = 1 << 18
 
@@ -55,21 +55,17 @@ def prepare(
 ) -> Prepared:
     """The corpus with this digest, from `shelf`, or else prepared from `path` and put there.
 
-    `scratch` is a folder on the shelf's file system. Two processes that prepare one corpus at
-    once write the same bytes, so it does not matter whose file stays.
+    `scratch` is the caller's own folder on the shelf's file system. Two processes that prepare one
+    corpus at once write the same bytes, so it does not matter whose file stays.
     """
     file = shelf / f"{digest}-{'lemmas' if lemmas else 'forms'}-{VERSION}.txt"
     if not file.exists():
         _check_unchanged(path, digest)
         check_corpus(path)
-        shelf.mkdir(parents=True, exist_ok=True)
-        scratch.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=scratch) as folder:
-            draft = Path(folder, file.name)
-            with draft.open("wb") as output:
-                output.writelines(_lines(path, lemmas, effort))
-            _check_unchanged(path, digest)
-            draft.replace(file)
+        with (draft := scratch / file.name).open("wb") as output:
+            output.writelines(_lines(path, lemmas, effort))
+        _check_unchanged(path, digest)
+        publish(draft, file)
     sentences = spaces = 0
     for piece in pieces(file):
         sentences += piece.count(b"\n")

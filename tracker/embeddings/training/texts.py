@@ -1,26 +1,23 @@
 """The text of a corpus, block by block, out of files, folders and archives."""
 
 import codecs
-import lzma
 import re
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from functools import partial
 from io import BufferedReader
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
-
 from tracker.effort import Effort
-from tracker.embeddings.compression import decompressor
 from tracker.errors import TrackerError
+from tracker.files.archives import UNPACKING_ERRORS, decompressor, is_litter, is_tar, is_zip
+from tracker.files.encoding import ENCODINGS, encoding_of
 
 BLOCK_BYTES = 1 << 18
 DEEPEST = 6  # layers of compression and archives around one text
-_DAMAGED = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+_DAMAGED = (OSError, EOFError, *UNPACKING_ERRORS)
 # An even number of bytes, the last one ASCII, ends on a whole character in each encoding.
 _WHOLE_CHARACTERS = re.compile(rb"(?s)(?:..)*.[\x00-\x7f]|.*")
 
@@ -29,7 +26,7 @@ def corpus_files(path: Path) -> list[Path]:
     """The file itself, or a folder's files at any depth, in an order that is always the same."""
     if not path.exists():
         raise TrackerError(f"The corpus {path} does not exist: give a file, folder or archive.")
-    found = sorted(p for p in path.rglob("*") if _visible(p.relative_to(path)))
+    found = sorted(p for p in path.rglob("*") if not is_litter(p.relative_to(path)))
     files = [file for file in found or [path] if file.is_file() and file.stat().st_size]
     if not files:
         raise TrackerError(f"The corpus {path} is empty: give one that holds Russian text.")
@@ -61,10 +58,6 @@ def unreadable(name: str, error: Exception) -> TrackerError:
     return TrackerError(f"Cannot read {name} ({error}): replace it, or take it out of the corpus.")
 
 
-def _visible(name: PurePath) -> bool:
-    return not any(part.startswith((".", "__MACOSX")) and part != ".." for part in name.parts)
-
-
 def _unpacked(name: str, raw: Any, depth: int) -> Iterator[tuple[str, IO[bytes]]]:
     if depth > DEEPEST:
         raise TrackerError(f"{name} is packed more than {DEEPEST} layers deep: unpack it first.")
@@ -73,12 +66,12 @@ def _unpacked(name: str, raw: Any, depth: int) -> Iterator[tuple[str, IO[bytes]]
     if decompress := decompressor(head):
         yield from _unpacked(name, decompress(stream), depth + 1)
         return
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if is_zip(head):
         archive = zipfile.ZipFile(stream)
         for member in sorted(archive.namelist(), key=PurePath):
-            if _visible(PurePath(member)):
+            if not is_litter(PurePath(member)):
                 yield from _unpacked(f"{member} in {name}", archive.open(member), depth + 1)
-    elif head[257:262] == b"ustar":
+    elif is_tar(head):
         for member, content in _tar_members(stream):
             yield from _unpacked(f"{member} in {name}", content, depth + 1)
     else:
@@ -89,7 +82,7 @@ def _tar_members(stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
     tar: Any = tarfile.TarFile(fileobj=stream)
     while member := tar.next():
         tar.members.clear()  # or memory would grow with the number of files
-        if member.isfile() and _visible(PurePath(member.name)):
+        if member.isfile() and not is_litter(PurePath(member.name)):
             yield member.name, tar.extractfile(member)
     # tarfile takes a missing or broken header for the end. Reading on also tests gzip's checksum.
     rest = iter(partial(stream.read, BLOCK_BYTES), b"")
@@ -99,18 +92,16 @@ def _tar_members(stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
 
 def _decoded(name: str, stream: IO[bytes]) -> Iterator[str]:
     refusal = TrackerError(
-        f"{name} is not text in UTF-8, UTF-16 or Windows-1251: "
-        "save it as UTF-8, or take it out of the corpus."
+        f"{name} is not text in {ENCODINGS}: save it as UTF-8, or take it out of the corpus."
     )
     decoder = None
     try:
         for block in iter(partial(stream.read, BLOCK_BYTES), b""):
             if decoder is None and not block.isascii():
                 sample = _WHOLE_CHARACTERS.findall(block)[0] if len(block) == BLOCK_BYTES else block
-                match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1251"]).best()
-                if match is None:
+                if not (encoding := encoding_of(sample, prose=True)):
                     raise refusal
-                decoder = codecs.getincrementaldecoder(match.encoding)()
+                decoder = codecs.getincrementaldecoder(encoding)()
             yield decoder.decode(block) if decoder else block.decode()
     except UnicodeError as error:
         raise refusal from error

@@ -44,7 +44,3 @@ def pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
 def percent(share: float) -> str:
     """Only all is 100%, and only none is 0%."""
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
-
-
-def counted(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'s' * (n != 1)}"

@@ -10,13 +10,14 @@ from sqlalchemy import distinct, func, select
 from tracker.db.database import Database
 from tracker.db.views import view
 from tracker.report.page import accuracy, averaging, geometry, mistakes, offsets, provenance
-from tracker.report.page.blocks import Block, Section, counted, percent
+from tracker.report.page.blocks import Block, Section, percent
 from tracker.report.page.grammemes import task_parts
 from tracker.report.page.ranking import ranking
 from tracker.report.page.suite import suite_runs
 from tracker.report.scores import similarity_scores
 from tracker.report.selection import Entrant, current_runs
 from tracker.table import Table
+from tracker.wording import counted
 from tracker.workspace import Workspace
 
 

@@ -7,8 +7,9 @@ from sqlalchemy import func, select
 from tracker.db.database import Database
 from tracker.db.tables.core import Dataset, Run, StoredModel
 from tracker.db.views import view
-from tracker.report.page.blocks import Block, Folded, counted
+from tracker.report.page.blocks import Block, Folded
 from tracker.table import Table
+from tracker.wording import counted
 
 HASH = 12  # characters shown
 

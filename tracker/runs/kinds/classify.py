@@ -10,13 +10,13 @@ from sqlalchemy import Connection, Row, insert, select
 from tracker.db.bulk import insert_rows
 from tracker.db.tables import classification as t
 from tracker.embeddings.store import open_model
+from tracker.files.writing import publish
 from tracker.grammemes.results import Evaluation
 from tracker.grammemes.settings import VERSION, Settings
 from tracker.report.formats import csv_file
 from tracker.report.scores import classification_scores
 from tracker.runs import steps
 from tracker.runs.spec import EvaluationSpec, Record
-from tracker.storage import publish
 from tracker.workspace import Workspace
 
 

@@ -18,8 +18,8 @@ from sqlalchemy import update
 
 from tracker.db.tables.core import Run
 from tracker.errors import TrackerError
+from tracker.files.writing import publish
 from tracker.runs.mirror import target
-from tracker.storage import publish
 from tracker.workspace import Workspace
 
 ARTIFACTS = "mlflow-artifacts"

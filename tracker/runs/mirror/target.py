@@ -6,8 +6,8 @@ from urllib.parse import quote, unquote
 from sqlalchemy import ColumnElement, exists, func, literal, select
 
 from tracker.db.tables.core import RemovedRun, Run
+from tracker.hashing import content_hash
 from tracker.redaction import redact
-from tracker.registry.names import content_hash
 from tracker.runs.kinds import KINDS
 from tracker.workspace import Workspace
 

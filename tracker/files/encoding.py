@@ -1,0 +1,13 @@
+"""The encodings that Russian text is saved in."""
+
+from charset_normalizer import from_bytes
+
+ENCODINGS = "UTF-8, UTF-16 or Windows-1251"
+WINDOWS = "cp1251"
+
+
+def encoding_of(data: bytes, *, prose: bool) -> str | None:
+    """Unicode if the bytes are valid in it. Only `prose` must look like language: lists do not."""
+    mess = 0.2 if prose else 100
+    valid = from_bytes(data, cp_isolation=["utf_8", "utf_16", WINDOWS], threshold=mess)
+    return max((match.encoding for match in valid), key=WINDOWS.__ne__, default=None)
