@@ -1,6 +1,7 @@
 """The `cli` fixture: the real command in an empty folder, on a real database and a real MLflow.
 
-A test or module marked `both_databases` runs on SQLite and on Postgres.
+A test or module marked `both_databases` runs on SQLite and on Postgres. One marked `mirrored` keeps
+MLflow level as it goes, which takes longer than most tests' own work.
 """
 
 import io
@@ -28,6 +29,7 @@ os.environ.update(environment())
 for variable in [
     *(name for name in os.environ if name.startswith("TRACKER_")),
     "MLFLOW_TRACKING_URI",
+    "PYTHONDONTWRITEBYTECODE",  # the tests start many processes
 ]:
     os.environ.pop(variable, None)
 
@@ -73,8 +75,6 @@ class Cli:
     def spawn(self, *arguments, **options):
         """Start the command as a process of its own. It is killed when the test ends."""
         command = [sys.executable, "-m", "tracker", *map(str, arguments)]
-        # Each process would take seconds to import MLflow, which has its own tests.
-        options = {"env": os.environ | {"TRACKER_MIRROR": "off"}} | options
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         self.processes.append(subprocess.Popen(command, start_new_session=True, **options))
         return self.processes[-1]
@@ -128,6 +128,8 @@ def cli(request, database, tmp_path, monkeypatch, blank_mlflow):
     (folder := tmp_path / "work").mkdir()
     monkeypatch.chdir(folder)
     shutil.copy(blank_mlflow, folder / "mlflow.db")
+    if not request.node.get_closest_marker("mirrored"):
+        monkeypatch.setenv("TRACKER_MIRROR", "off")
     if database == "postgres":
         server = request.getfixturevalue("postgres_server")
         monkeypatch.setenv("TRACKER_DB", server.url(f"test_{uuid4().hex}"))

@@ -59,7 +59,8 @@ def test_asking_again_reuses_the_run_and_a_change_supersedes_it(cli):
     run = (*tiny.RUN, "--method", "3cosadd", "--method", "lrcos")
     first = cli(*run)
     again = cli(*run)
-    assert (again.stdout, again.stderr) == (first.stdout, "")
+    assert again.stdout == first.stdout
+    assert again.stderr.splitlines()[1] == "Run 2: lrcos · tiny · capitals, reused"
 
     cli(*run, "--seed", 1)  # only lrcos draws anything
     assert [row["run_id"] for row in cli.sql("select run_id from analogy_scores order by 1")] == [
@@ -67,7 +68,13 @@ def test_asking_again_reuses_the_run_and_a_change_supersedes_it(cli):
         3,
     ]
 
+    assert cli.json("runs", "list")[2]["name"] == "lrcos · tiny · capitals · seed 1"
+    assert "show the later run 3, not run 2" in " ".join(cli(*run).stdout.split())
+
     tiny.add_suite(cli, pairs=tiny.PAIRS[:2])
+    for command in ("compare", "failures"):
+        assert "capitals is now at revision 2" in cli(command).stdout
+    assert cli.sql("select distinct revision from analogy_summary") == [{"revision": 1}]
     cli(*run)
     assert cli.sql("select count(*) as n from analogy_predictions") == [{"n": 2 + 2}]
     assert "0.667" in cli("runs", "show", 1).stdout

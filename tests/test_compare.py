@@ -115,7 +115,7 @@ def test_revisions_of_a_suite_are_never_paired(cli):
     rows = cli.json("compare", "--suite", "revised")
     assert {(row["model"], row["revision"]) for row in rows} == {("sharp", 1), ("blunt", 2)}
     assert not gaps(rows)
-    assert "different revisions of revised" in words(cli("compare", "--suite", "revised").stdout)
+    assert "revised is now at revision 2" in words(cli("compare", "--suite", "revised").stdout)
 
 
 def test_classifiers_are_scored_on_shared_words(cli):
@@ -157,7 +157,7 @@ def test_every_format_and_the_api(cli):
     ("arguments", "said"),
     [
         (["shrap"], "choose from sharp, blunt, narrow"),
-        (["narrow", "--suite", "listed"], "'narrow': choose from sharp, blunt"),
+        (["narrow", "--suite", "listed"], "'narrow' with such results: choose from sharp, blunt"),
         (["--category", "fish"], "'fish'"),
         (["--kind", "verbs"], "analogies, classify, similarity"),
         (["--across", "words"], "models, methods"),

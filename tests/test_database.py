@@ -206,6 +206,7 @@ def test_sql_cannot_write(cli):
 
 
 @both_databases
+@pytest.mark.mirrored
 def test_removal_asks_first_and_leaves_nothing_behind(cli):
     cli("db", "upgrade")
     seeded = contents(Workspace.locate().db)

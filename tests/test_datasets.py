@@ -488,10 +488,10 @@ def test_an_export_reads_back_the_same_and_holds_no_formula(tmp_path, kind, suff
 @pytest.mark.both_databases
 def test_a_dataset_comes_out_of_the_database_as_it_went_in(cli):
     for name, (write, read, content) in EXPORTS.items():
-        write(content, cli.folder / "in.tsv")
-        cli("data", "import", name.replace("questions", "analogies"), "in.tsv", "--name", name)
-        cli("data", "export", name, "out.xlsx")
-        assert read(cli.folder / "out.xlsx").content == content
+        write(content, cli.folder / f"{name}.tsv")
+        cli("data", "import", name.replace("questions", "analogies"), f"{name}.tsv", "--name", name)
+        cli("data", "export", name, f"{name}.xlsx")
+        assert read(cli.folder / f"{name}.xlsx").content == content
 
 
 def test_the_built_in_suite_exports_as_it_is(cli):
@@ -516,7 +516,7 @@ def test_a_folder_export_stays_inside_its_folder(tmp_path):
 
 
 def test_a_refused_export_loses_nothing(tmp_path):
-    kept = saved(tmp_path / "folder/mine.csv", "mine")
+    kept = saved(tmp_path / "folder/mine.csv", "а,б\nв,г")
     with pytest.raises(TrackerError, match="Cannot write"):
         write_analogies(SUITE, kept.parent)
     with pytest.raises(TrackerError, match=r"end it with one of \.csv"):
@@ -524,7 +524,7 @@ def test_a_refused_export_loses_nothing(tmp_path):
     with pytest.raises(TrackerError, match="cannot hold this dataset"):
         write_analogies((Category("а", (pair("а", "км/ч"), pair("б", "в"))),), kept)
     assert list(tmp_path.rglob("*")) == [kept.parent, kept]
-    assert kept.read_text() == "mine"
+    assert kept.read_text() == "а,б\nв,г"
 
 
 def test_the_spreadsheet_guard_is_reversible():

@@ -51,6 +51,7 @@ def all_but_the_top(vectors, fitted_on, dropped):
     return vectors - pca.inverse_transform(pca.transform(vectors))
 
 
+@pytest.mark.mirrored
 def test_the_command_composes_options_and_logs_the_recipe(cli):
     for name, rows in (("whole", slice(None)), ("other", slice(1, None))):
         (cli.folder / name).write_bytes(word2vec_text(WORDS[rows], VECTORS[rows]))

@@ -22,6 +22,7 @@ from tracker.embeddings.subwords import Ngrams
 from tracker.errors import TrackerError, Unanswerable
 from tracker.grammemes import forest, mlp, svm
 from tracker.grammemes.evaluation import evaluate
+from tracker.grammemes.fitted import UNREADABLE
 from tracker.grammemes.folds import Learner
 from tracker.grammemes.labelling import Labeller
 from tracker.grammemes.ngrams import count_ngrams, find_ngrams
@@ -341,7 +342,7 @@ def test_the_labeller_finds_the_entries_that_the_run_did(tmp_path):
     "content", [b"", skops.io.dumps([1]), skops.io.dumps({"linear": False, "estimator": print})]
 )
 def test_a_foreign_classifier_file_is_refused(worlds, content):
-    with pytest.raises(TrackerError, match="damaged or was not written by a run"):
+    with pytest.raises(UNREADABLE):
         Labeller(content, worlds[2][0])
 
 
@@ -362,7 +363,7 @@ def test_too_little_to_learn_from_is_unanswerable(worlds, labels, message):
 
 
 def test_impossible_settings_are_refused(worlds, monkeypatch):
-    for wrong in ({"classifier": "tree"}, {"features": "sounds"}, {"seed": -1}):
+    for wrong in ({"classifier": "tree"}, {"features": "sounds"}):
         with pytest.raises(TrackerError, match=str(*wrong.values())):
             Settings(**{"classifier": "svm"} | wrong)
     with pytest.raises(TrackerError, match="no subwords"):
@@ -428,6 +429,9 @@ def test_the_command_stores_scores_that_its_predictions_bear_out(cli, imported):
             assert [row["label"] for row in given] == [*labels[2:4], None]
             assert cli.json("label", score["run_id"], stdin="\n".join(words)) == given
     assert "No vector, so no label, for: ъ" in cli("label", scores[0]["run_id"], "ъ").stderr
+    for file in cli.folder.glob("tracker-store/classifiers/*"):
+        file.write_bytes(file.read_bytes()[:-30])
+    assert "missing or damaged" in cli.error("label", scores[0]["run_id"], "ъ")
 
 
 def test_a_refused_run_says_why_and_the_others_finish(cli, imported):

@@ -10,6 +10,8 @@ import pytest
 import tiny
 from postgres import free_port
 
+pytestmark = pytest.mark.mirrored
+
 
 def mirrored(cli, kind="analogies"):
     client = cli.mlflow()

@@ -16,11 +16,6 @@ PREDICTIONS = "select * from analogy_predictions order by suite, method, b, a"
 PAIRWISE = [f"--method={name}" for name in ("3cosadd", "only-b", "ignore-a")]
 
 
-@pytest.fixture(autouse=True)
-def no_mirror(monkeypatch):
-    monkeypatch.setenv("TRACKER_MIRROR", "off")
-
-
 @pytest.fixture
 def short_lease(monkeypatch):
     monkeypatch.setenv("TRACKER_LEASE_SECONDS", "1")

@@ -142,6 +142,7 @@ def fill_oddly(cli):
 
 
 @pytest.mark.both_databases
+@pytest.mark.mirrored
 def test_the_report_agrees_with_the_views_and_reaches_mlflow(cli):
     fill_oddly(cli)
     assert cli("report", "--figures", "figures").stdout == "report.html\n"
@@ -229,6 +230,7 @@ def test_a_report_needs_no_analogies_and_merges_rare_classes(cli):
         (cli.folder / "data.tsv").write_text("\n".join(lines))
         cli("data", "import", kind, "data.tsv", "--name", kind)
     (rated,) = cli.json("run", "similarity", "--model", "model")
+    assert "Only similarity runs" in cli.error("failures")
     (score,) = cli.json(
         "run", "classify", "--model", "model", "--task", "labels", "--classifier", "svm"
     )
@@ -249,11 +251,22 @@ def test_a_report_needs_no_analogies_and_merges_rare_classes(cli):
     assert sum(int(text) for text in confusion if text.isdecimal()) == 250
 
 
+def test_a_report_can_leave_models_out(cli):
+    tiny.set_up(cli)
+    tiny.add_model(cli, "other")
+    cli(*tiny.RUN, "--model", "other")
+    tiny.add_suite(cli, pairs=tiny.PAIRS[:2])
+    cli("report", "--model", "tiny")
+    page = (cli.folder / "report.html").read_text("utf-8")
+    assert "2 runs of 1 model on 1 dataset" in page and ">other" not in page
+    assert "capitals is now at revision 2" in page
+
+
 def test_mistakes_get_one_line_and_lose_nothing(cli):
     assert "no database" in cli.error("report")
     assert [file.name for file in cli.folder.iterdir()] == ["mlflow.db"]
     tiny.set_up(cli)
-    assert "nothing to report" in cli.error("report")
+    assert "No evaluation run has finished" in cli.error("report")
     cli(*tiny.RUN)
     assert "end the name with .html" in cli.error("report", "--output", "tracker.db")
     assert "not a folder" in cli.error("report", "--figures", "tracker.db")

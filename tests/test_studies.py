@@ -34,6 +34,7 @@ methods = ["3cosadd"]
 
 
 @pytest.mark.both_databases
+@pytest.mark.mirrored
 def test_a_failed_step_fails_only_what_needs_it_and_the_rest_resumes(cli):
     tiny.add_random(cli, "random")
     tiny.add_model(cli)
@@ -92,6 +93,16 @@ def test_a_study_is_checked_whole_before_any_work(cli, text, cause):
     (cli.folder / "mine.toml").write_text(text)
     assert cause in cli.error("run", "study", "mine.toml")
     assert not (cli.folder / "tracker.db").exists()
+
+
+def test_a_study_takes_the_defaults_and_short_forms_of_the_commands(cli):
+    (cli.folder / "text.txt").write_text("Мама мыла раму.")
+    (cli.folder / "rated.csv").write_text("мама,рама,1\n")
+    cli("data", "import", "similarity", "rated.csv", "--name", "rated")
+    text = '[train.m]\ncorpus = "text.txt"\nwindow = 2\n[[similarity]]\nmodels = ["m"]\n'
+    (cli.folder / "short.toml").write_text(text)
+    plan = cli.json("run", "study", "short.toml", "--dry-run")
+    assert [step["what"] for step in plan] == ["on text.txt", "rated"]
 
 
 def test_romanovs_study_plans_ninety_evaluations(cli):

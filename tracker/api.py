@@ -5,23 +5,32 @@ from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
+import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from tracker.db.readonly import run_query
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
 from tracker.registry import datasets, model_files, models
-from tracker.report.comparison import Comparison, compare
+from tracker.report.comparison import compare
 from tracker.report.failures import Failures, failures
 from tracker.runs import applying, experiments, listing, queue, removal, reporting, worker
 from tracker.runs.batch import Batch
 from tracker.runs.mirror import background
 from tracker.runs.studies import running
-from tracker.table import Table
+from tracker.table import Results, Table
 from tracker.workspace import Workspace
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+
+def _native(value: object) -> object:
+    """Numbers and columns taken from frames, as Python's own numbers and lists."""
+    if isinstance(value, np.generic | np.ndarray | pd.Series | pd.Index | ExtensionArray):
+        return value.tolist()
+    return value
 
 
 def _plain(
@@ -29,8 +38,10 @@ def _plain(
 ) -> Callable[Concatenate["Tracker", P], T]:
     @wraps(function)
     def method(self: "Tracker", /, *arguments: P.args, **options: P.kwargs) -> T:
+        call: Callable[..., T] = function
         try:
-            return function(self.workspace, *arguments, **options)
+            named = {name: _native(value) for name, value in options.items()}
+            return call(self.workspace, *map(_native, arguments), **named)
         except OSError as error:
             raise TrackerError(one_line(error)) from error
 
@@ -38,7 +49,7 @@ def _plain(
 
 
 def _framed(
-    function: Callable[Concatenate[Workspace, P], Table | Batch | Comparison | Failures],
+    function: Callable[Concatenate[Workspace, P], Table | Results | Failures],
 ) -> Callable[Concatenate["Tracker", P], pd.DataFrame]:
     @wraps(function)
     def method(self: "Tracker", /, *arguments: P.args, **options: P.kwargs) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """What a long computation is given by whoever runs it."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -26,3 +27,8 @@ def cores() -> int:
     from loky import cpu_count
 
     return int(cpu_count())
+
+
+def collect_seldom() -> None:
+    """For our own processes, whose imports and bulk rows make many objects and few cycles."""
+    gc.set_threshold(200_000)

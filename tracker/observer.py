@@ -17,6 +17,6 @@ class Observer:
         """A piece of work, with a function that takes its finished share."""
         yield lambda share: None
 
-    def done(self, label: str, seconds: float) -> None:
-        """A run has finished."""
-        logging.getLogger("tracker").info("%s, %.1f s", label, seconds)
+    def done(self, text: str) -> None:
+        """A run has its result."""
+        logging.getLogger("tracker").info(text)

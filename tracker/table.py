@@ -1,7 +1,7 @@
 """Rows with column names: what commands print and the Python API turns into frames."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -20,6 +20,9 @@ class Table:
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, notes=[*self.notes, *notes])
+
     def frame(self) -> "pd.DataFrame":
         """The same as a pandas frame, with the notes in `frame.attrs["notes"]`."""
         import pandas as pd
@@ -27,3 +30,11 @@ class Table:
         frame = pd.DataFrame([tuple(row) for row in self.rows], columns=list(self.columns))
         frame.attrs["notes"] = list(self.notes)
         return frame
+
+
+@dataclass(frozen=True)
+class Results:
+    """The same findings as `rows` for programs, and laid out as `grids` for people."""
+
+    rows: Table
+    grids: list[Table]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
+from tracker import variables
 from tracker.db.database import Database
 from tracker.effort import Effort, cores
-from tracker.errors import TrackerError
 from tracker.observer import Observer
 from tracker.storage import Store
 
@@ -20,7 +20,7 @@ class Workspace:
     db: Database
     store: Store
     mlflow_uri: str = field(repr=False)  # may hold a password
-    mirrors: bool  # whether commands keep MLflow level, or leave that to `tracker sync`
+    mirrors: bool
     lease_seconds: float
     observer: Observer
 
@@ -34,8 +34,8 @@ class Workspace:
             Database(os.getenv("TRACKER_DB") or "sqlite:///tracker.db", folder, store),
             store,
             os.getenv("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db",
-            os.getenv("TRACKER_MIRROR") != "off",
-            _lease_seconds(os.getenv("TRACKER_LEASE_SECONDS") or "60"),
+            variables.mirrors(),
+            variables.lease_seconds(),
             observer or Observer(),
         )
 
@@ -44,9 +44,3 @@ class Workspace:
         """All cores and a progress bar, for work done in this process."""
         with self.observer.task(label) as report:
             yield Effort(cores(), report)
-
-
-def _lease_seconds(text: str) -> float:
-    if not text.replace(".", "", 1).isdecimal() or not float(text):
-        raise TrackerError(f"TRACKER_LEASE_SECONDS is {text!r}: set it to a number above 0.")
-    return float(text)

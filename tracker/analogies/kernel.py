@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tracker.analogies.methods import combine
 from tracker.arrays import Floats, Ints
 from tracker.compiling import compiled
 
@@ -31,9 +32,7 @@ class Best(NamedTuple):
     row: Ints
 
 
-@compiled(inline="always")
-def _score(example: Any, shift: Any, target: Any, product: bool) -> Any:
-    return (example + shift) * target if product else example + target
+_score = compiled(inline="always")(combine)
 
 
 @compiled(inline="always")

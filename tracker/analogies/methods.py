@@ -7,14 +7,14 @@ that depends on its target pair. That is what makes n² questions cost only 2n p
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from tracker.analogies.logistic import fit_weighted, sigmoid
 from tracker.analogies.pairs import Pairs, inverse, unit
 from tracker.analogies.questions import Questions
-from tracker.arrays import Bools, Floats
+from tracker.arrays import Bools, Floats, aligned_empty
 
 # From candidates as unit columns, (dim, tile), to new arrays of one row a pair, (pairs, tile).
 Terms: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
@@ -34,6 +34,11 @@ class Formula:
     scale: Floats | float = 1.0
     # From `target`, which candidates float32 is too coarse for. Those are scored in float64.
     fragile: Callable[[Floats], Bools] | None = None
+
+
+def combine(example: Any, shift: Any, target: Any, product: bool) -> Any:
+    """A formula's score before its scale, from numbers or from arrays."""
+    return (example + shift) * target if product else example + target
 
 
 def cos_add(asked: Questions) -> Formula:
@@ -145,14 +150,9 @@ def _products(first: Floats, second: Floats) -> Terms:
     stacked = cache(lambda precision: np.vstack([first, second], dtype=precision))
 
     def products(v: Floats) -> tuple[Floats, Floats]:
-        both = stacked(v.dtype)
-        # Rows that start on a cache line are swept faster, and NumPy's own do not.
-        size = len(both) * v.shape[1] * both.itemsize
-        memory = np.empty(size + 64, np.uint8)
-        start = -memory.ctypes.data % 64
-        aligned = memory[start : start + size].view(v.dtype).reshape(len(both), -1)
-        np.matmul(both, v, out=aligned)
-        return aligned[: len(first)], aligned[len(first) :]
+        rows = stacked(v.dtype)
+        both = np.matmul(rows, v, out=aligned_empty(len(rows), v.shape[1], v.dtype))
+        return both[: len(first)], both[len(first) :]
 
     return products
 

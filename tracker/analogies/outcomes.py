@@ -48,12 +48,10 @@ def judge(
         ]
         return _among(rows.astype(np.int64) * stride + of_pair, forms)
 
-    sources = [[pair.source] for pair in pairs.listed]
-    form_of_input = is_form(asked.target, sources)
+    sources = [pair.source for pair in pairs.listed]
+    form_of_input = is_form(asked.target, ([source] for source in sources))
     if pairwise:
-        form_of_input |= is_form(
-            asked.example, zip((s for (s,) in sources), pairs.stars, strict=True)
-        )
+        form_of_input |= is_form(asked.example, zip(sources, pairs.stars, strict=True))
     conditions = {
         Outcome.correct: ranks == 1,
         Outcome.answer_is_input: _answer_is_input(asked, pairwise, ranks),

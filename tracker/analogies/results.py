@@ -1,5 +1,6 @@
 """What evaluating a method gives, and the scores that sum it up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -95,19 +96,17 @@ class Evaluation:
     scores: list[CategoryScore]
     geometry: list[Geometry]
 
-    def headline(self) -> dict[str, float | None]:
-        """Each rate's mean over categories, so that the largest do not drown the rest."""
-        entered = [score for score in self.scores if score.in_mean]
-        return {
-            **{
-                rate: fmean(getattr(s, rate) for s in entered) if entered else None
-                for rate in RATES
-            },
-            "categories": len(entered),
-            "questions": sum(score.questions for score in self.scores),
-            "answerable": sum(score.answerable for score in self.scores),
-            "correct": sum(score.correct for score in self.scores),
-        }
+
+def headline(scores: Sequence[CategoryScore]) -> dict[str, float | None]:
+    """Each rate's mean over categories, so that the largest do not drown the rest."""
+    entered = [score for score in scores if score.in_mean]
+    means = {rate: fmean(getattr(s, rate) for s in entered) if entered else None for rate in RATES}
+    return means | {
+        "categories": len(entered),
+        "questions": sum(score.questions for score in scores),
+        "answerable": sum(score.answerable for score in scores),
+        "correct": sum(score.correct for score in scores),
+    }
 
 
 def enters_mean(answerable_pairs: int, pairs: int) -> bool:

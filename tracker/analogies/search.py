@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,7 +19,7 @@ from tracker.embeddings.model import Model
 
 TILE = 1024
 TILE_CELLS = 2**22  # tiles narrow for suites of over 4,096 pairs, to bound memory
-TARGETS_IN_CACHE = 4
+TARGETS_IN_CACHE, EXAMPLES_IN_CACHE = 4, 64
 TIE = 2e-7  # scores this close differ by float32 rounding alone: the earlier row wins
 
 
@@ -36,8 +37,9 @@ class Found:
 def search(questions: Questions, formula: Formula, pairwise: bool, effort: Effort) -> Found:
     """The best candidate of each question, and the rank of its best right answer."""
     pairs = questions.pairs
-    # A few targets' rows stay in the first-level cache while all examples' rows pass by.
-    order = np.lexsort((questions.example, questions.target // TARGETS_IN_CACHE))
+    # A few targets' rows stay in the first-level cache while examples' rows pass by in the second.
+    blocks = questions.target // TARGETS_IN_CACHE, questions.example // EXAMPLES_IN_CACHE
+    order = np.lexsort((questions.example, *blocks))
     shift, scale = (np.broadcast_to(x, len(order))[order] for x in (formula.shift, formula.scale))
     job = _Job(
         pairs.model,
@@ -110,11 +112,8 @@ class _Job:
         hidden = _ByRow(self.example_rows), _ByRow(np.hstack([self.source_rows, self.answer_rows]))
 
         def work(each: _Pass, tiles: Iterator[Ints]) -> tuple[Ints, Best]:
-            asked, ahead, best = (
-                each.asked(),
-                np.zeros(len(tie), np.int32),
-                self.nothing(each.precision),
-            )
+            asked = each.asked()
+            ahead, best = np.zeros(len(tie), np.int32), self.nothing(each.precision)
             before, after = ((answer.score + x).astype(each.precision) for x in (-tie, tie))
             for rows in tiles:
                 effort.report(int(rows[0]) / words)
@@ -132,9 +131,7 @@ class _Job:
         with ThreadPoolExecutor(effort.threads) as pool:
             for each in self.passes(np.arange(words)):
                 tiles = iter(each.tiles())  # shared: a free thread takes the next one
-                for more, rival in pool.map(
-                    work, [each] * effort.threads, [tiles] * effort.threads
-                ):
+                for more, rival in pool.map(partial(work, each), [tiles] * effort.threads):
                     ahead += more
                     better = _beats(rival, best, 0.0)
                     best.score[better], best.row[better] = rival.score[better], rival.row[better]

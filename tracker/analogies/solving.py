@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tracker.analogies.methods import METHODS
+from tracker.analogies.methods import METHODS, combine
 from tracker.analogies.pairs import candidates, embed_pairs
 from tracker.analogies.questions import Questions
 from tracker.datasets.suite import Category, Pair
@@ -68,10 +68,7 @@ def _solutions(question: Questions, pairwise: bool, top: int) -> Iterator[Soluti
         tile = candidates(pairs.model, rows, np.float64)
         for name, f in formulas.items():
             examples, targets = f.terms(tile)
-            example, target = examples[i], targets[j]
-            scores[name][rows] = f.scale * (
-                (example + f.shift) * target if f.product else example + target
-            )
+            scores[name][rows] = f.scale * combine(examples[i], f.shift, targets[j], f.product)
     inputs = np.concatenate([pairs.source_rows[j], pairs.as_example(pairwise)[i]])
     for name, score in scores.items():
         score[inputs[inputs >= 0]] = np.nan

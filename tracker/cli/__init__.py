@@ -4,6 +4,7 @@ Commands import what they call inside their bodies, so that `--help` and listing
 """
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ import typer
 
 from tracker.cli import data, explore, models, operate, report, results, run, runs
 from tracker.cli.terminal import complain
+from tracker.effort import collect_seldom
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
 
@@ -34,7 +36,9 @@ app.add_typer(operate.db, name="db")
 
 
 def main() -> None:
-    gc.set_threshold(200_000)  # imports and bulk rows make many objects and no cycles
+    collect_seldom()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale: the words are Russian
     # Runs are handed back on the way out, whichever signal asks to stop.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
@@ -62,6 +66,6 @@ def invoke(arguments: list[str]) -> int:
         if (message := error.format_message()).startswith("Usage:"):
             print(message)
         else:
-            complain(f"{message} See --help.")
+            complain(f"{message.rstrip('.')}. See --help.")
         return 2
     return int(status or 0)

@@ -7,6 +7,7 @@ import typer
 
 from tracker.cli.options import AsFormat, Format, Name, Yes, group, here
 from tracker.cli.terminal import asking, show
+from tracker.report.formats import shown
 
 app = group("Import, export and remove analogy suites, label sets and similarity sets.")
 
@@ -53,6 +54,7 @@ def export(
     from tracker.registry.datasets import export_dataset
 
     export_dataset(here(), name, path)
+    print(f"Wrote {shown(path)}.")
 
 
 @app.command()

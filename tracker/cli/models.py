@@ -7,6 +7,7 @@ import typer
 
 from tracker.cli.options import AsFormat, Format, Name, Yes, group, here
 from tracker.cli.terminal import asking, show, show_batch
+from tracker.report.formats import shown
 
 app = group("Add, download, derive, export and remove models.")
 
@@ -107,6 +108,7 @@ def export(
     from tracker.registry.model_files import export_model
 
     export_model(here(), model, path)
+    print(f"Wrote {shown(path)}.")
 
 
 @app.command()

@@ -16,6 +16,10 @@ class Format(StrEnum):
     markdown = "markdown"
     latex = "latex"
 
+    @property
+    def for_programs(self) -> bool:
+        return self in (Format.csv, Format.json)
+
 
 AsFormat = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 Name = Annotated[str, typer.Option(help="The name to store it under.")]

@@ -20,8 +20,8 @@ class TerminalObserver(Observer):
     def note(self, text: str) -> None:
         print(shown(text), file=sys.stderr)
 
-    def done(self, label: str, seconds: float) -> None:
-        self.note(f"{label}, {seconds:.1f} s")
+    def done(self, text: str) -> None:
+        self.note(text)
 
     @contextmanager
     def task(self, label: str) -> Iterator[Callable[[float], None]]:

@@ -17,6 +17,9 @@ def report(
     figures: Annotated[
         Path | None, typer.Option(help="Also write each figure into this folder, as PNG and SVG.")
     ] = None,
+    models: Annotated[
+        list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")
+    ] = None,
 ) -> None:
     """Write all results as one HTML file that needs nothing else, and log it to MLflow.
 
@@ -24,4 +27,4 @@ def report(
     """
     from tracker.runs.reporting import write_report
 
-    print(shown(write_report(here(), output, figures)))
+    print(shown(write_report(here(), output, figures, models=models or [])))

@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from tracker.cli.options import AsFormat, Format, group, here
-from tracker.cli.terminal import show, show_either
-from tracker.table import Table
+from tracker.cli.terminal import show_results
 
 app = group()
 
@@ -65,7 +64,7 @@ def compare(
         own=own,
         detail=detail,
     )
-    show_either(found.rows, found.grids, as_format)
+    show_results(found, as_format)
 
 
 @app.command()
@@ -115,7 +114,4 @@ def failures(
         by=by,
         limit=limit,
     )
-    if as_format in (Format.csv, Format.json):
-        show(found.rows, as_format)
-    else:
-        show_either(Table([], []), found.grids, as_format)
+    show_results(found, as_format)

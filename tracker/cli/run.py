@@ -129,7 +129,9 @@ def train(
     algorithm: Annotated[str, typer.Option(help="cbow or skipgram.")] = Training.algorithm,
     subwords: Annotated[bool, typer.Option("--subwords", help="fastText, not word2vec.")] = False,
     dim: Annotated[int, typer.Option(help="Dimensions.")] = Training.dim,
-    window: Annotated[str, typer.Option(help="Words before+after, as in 3+0.")] = Training.window,
+    window: Annotated[str, typer.Option(help="Words before+after, as in 3+0.")] = str(
+        Training.window
+    ),
     epochs: Annotated[int, typer.Option(help="Passes over the corpus.")] = Training.epochs,
     min_count: Annotated[int, typer.Option(help="Rarer words are dropped.")] = Training.min_count,
     negative: Annotated[int, typer.Option(help="Negative samples a word.")] = Training.negative,

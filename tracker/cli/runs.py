@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from tracker.cli.options import AsFormat, Format, RunId, Yes, group, here
-from tracker.cli.terminal import asking, show, show_either
-from tracker.table import Table
+from tracker.cli.terminal import asking, show, show_results
+from tracker.table import Results, Table
 
 app = group("List, inspect, cancel, retry and remove runs.")
 
@@ -41,7 +41,7 @@ def show_(run: RunId, as_format: AsFormat = Format.table) -> None:
     exact = [
         [repr(value) if type(value) is float else value for value in row] for row in facts.rows
     ]
-    show_either(facts, [Table(facts.columns, exact), *scores], as_format)
+    show_results(Results(facts, [Table(facts.columns, exact), *scores]), as_format)
 
 
 @app.command()

@@ -1,9 +1,12 @@
-"""Printing results: to standard output, and as tables no wider than the terminal."""
+"""Printing results: to standard output, and as tables no wider than the terminal.
+
+rich's tables would take a second for a thousand rows, and cut numbers short where these wrap.
+"""
 
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
@@ -12,9 +15,10 @@ import typer
 from tracker.cli.options import Format
 from tracker.errors import TrackerError
 from tracker.report.formats import WRITERS, shown
-from tracker.table import Table
+from tracker.table import Results, Table
 
 if TYPE_CHECKING:
+    from tracker.report.failures import Failures
     from tracker.runs.batch import Batch
     from tracker.runs.removal import Confirm
 
@@ -30,19 +34,19 @@ def show(table: Table, as_format: Format = Format.table) -> None:
         sys.stdout.writelines(f"{line.rstrip()}\n" for line in _lines(table))
         return
     WRITERS[as_format](table, sys.stdout)
-    if as_format in (Format.csv, Format.json):
+    if as_format.for_programs:
         sys.stderr.writelines(f"{shown(note)}\n" for note in table.notes)
 
 
-def show_either(rows: Table, grids: Sequence[Table], as_format: Format) -> None:
-    """Rows for a program, or the same laid out as grids for a person."""
-    for i, table in enumerate([rows] if as_format in (Format.csv, Format.json) else grids):
-        sys.stdout.write("\n" * bool(i))
+def show_results(results: "Results | Failures", as_format: Format) -> None:
+    for i, table in enumerate([results.rows] if as_format.for_programs else results.grids):
+        if i:
+            print()
         show(table, as_format)
 
 
 def show_batch(batch: "Batch", as_format: Format) -> None:
-    show_either(batch.rows, batch.grids, as_format)
+    show_results(batch, as_format)
     for failure in batch.failures:
         complain(failure)
     if batch.failures:

@@ -12,7 +12,6 @@ from tracker.embeddings.model import Model
 from tracker.embeddings.pooling import Pools
 from tracker.embeddings.recipe import Recipe
 from tracker.embeddings.source import Source, in_blocks, spans
-from tracker.embeddings.store import Summary
 from tracker.embeddings.vocabulary import entry_keys
 from tracker.errors import TrackerError
 
@@ -20,11 +19,7 @@ from tracker.errors import TrackerError
 def derive(model: Model, recipe: Recipe, vocab_of: Sequence[Model], effort: Effort) -> Source:
     """The model that a recipe makes of `model`, cut to the words that all of `vocab_of` have."""
     vocabulary, subwords, output = model.vocabulary, model.subwords, model.output
-    recipe.check(
-        Summary(
-            "", len(vocabulary), model.dim, vocabulary.tagged, bool(subwords), output is not None
-        )
-    )
+    recipe.check(len(vocabulary), model.dim, output is not None)
     both = [model.vectors] if output is None else [model.vectors, output]
     matrices = {"in": both[:1], "out": both[1:], "stacked": both}[recipe.matrix]
     dim = model.dim * len(matrices)

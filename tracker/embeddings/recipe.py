@@ -1,12 +1,9 @@
 """How one model is made from another."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 from tracker.errors import TrackerError
-
-if TYPE_CHECKING:
-    from tracker.embeddings.store import Summary
 
 Matrix = Literal["in", "out", "stacked"]
 
@@ -32,16 +29,16 @@ class Recipe:
         if self.top is not None and self.top < 1:
             raise TrackerError(f"--top is 1 or more, not {self.top}.")
 
-    def check(self, summary: "Summary") -> None:
-        """Refuse what cannot be done to this model."""
-        if self.matrix != "in" and not summary.has_output:
+    def check(self, words: int, dim: int, has_output: bool) -> None:
+        """Refuse what cannot be done to a model of this shape."""
+        if self.matrix != "in" and not has_output:
             raise TrackerError(
                 f"--matrix {self.matrix} needs the output matrix, which this model lacks. Models "
                 "trained here have one, as do full gensim saves and fastText .bin files trained "
                 "with negative sampling."
             )
-        dim = summary.dim * (2 if self.matrix == "stacked" else 1)
-        self.check_size(min(summary.words, self.top or summary.words), dim)
+        stacked = 2 if self.matrix == "stacked" else 1
+        self.check_size(min(words, self.top or words), dim * stacked)
 
     def check_size(self, words: int, dim: int) -> None:
         """Refuse to drop every direction that the centred vectors span."""

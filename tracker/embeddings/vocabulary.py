@@ -10,7 +10,7 @@ import numpy as np
 
 from tracker.arrays import Bools, Ints
 from tracker.words.keys import Word, key, spelling
-from tracker.words.tags import fits, is_tagged, split_tag
+from tracker.words.tags import fits, is_tagged, parse_word, split_tag
 
 SERVICE_ENTRIES = frozenset({"<pad>", "<unk>", "</s>", ""})
 # No entry holds a lone surrogate, since every entry can be written as UTF-8.
@@ -78,8 +78,7 @@ class Vocabulary:
 
     def word(self, row: int) -> Word:
         """A row's entry as a plain word: `Word("нью йорк", "PROPN")`."""
-        text, tag = split_tag(self.entry(row)) if self.tagged else (self.entry(row), None)
-        return Word(spelling(text), tag)
+        return parse_word(self.entry(row)) if self.tagged else Word(spelling(self.entry(row)))
 
     def matches(self, words: Sequence[Word]) -> list[list[int]]:
         """For each word, the rows of all entries with its key, the best fit first.

@@ -11,11 +11,11 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import numpy as np
 
 from tracker.arrays import Floats, Ints
-from tracker.errors import TrackerError
 from tracker.grammemes.features import Encoder
 
 # All that a file may hold beyond what skops trusts by itself.
 TRUSTED_TYPES = ["sklearn.tree._tree.Tree"]
+UNREADABLE = (BadZipFile, zlib.error, KeyError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -73,16 +73,11 @@ class Kept:
 
     @classmethod
     def loads(cls, data: bytes) -> Self:
-        try:
-            content = _read(data)
-            encoder = Encoder(*(content[field.name] for field in fields(Encoder)))
-            lookup = Lookup(*(content[field.name] for field in fields(Lookup)))
-            return cls(Fitted(encoder, content["estimator"]), lookup)
-        except (BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
-            raise TrackerError(
-                "The classifier's file is damaged or was not written by a run: "
-                "remove the run and repeat it."
-            ) from error
+        """Raises one of `UNREADABLE` for a damaged file, or one that no run wrote."""
+        content = _read(data)
+        encoder = Encoder(*(content[field.name] for field in fields(Encoder)))
+        lookup = Lookup(*(content[field.name] for field in fields(Lookup)))
+        return cls(Fitted(encoder, content["estimator"]), lookup)
 
 
 def _read(data: bytes) -> Any:

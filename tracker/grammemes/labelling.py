@@ -7,10 +7,8 @@ import numpy as np
 from tracker.embeddings.model import Model
 from tracker.grammemes.fitted import Kept
 from tracker.grammemes.ngrams import count_ngrams
-from tracker.words.keys import Word, key, spelling
-from tracker.words.tags import split_tag
-
-BATCH = 8192
+from tracker.words.keys import Word, key
+from tracker.words.tags import parse_word
 
 
 class Labeller:
@@ -22,16 +20,8 @@ class Labeller:
         others = kept.lookup.other_keys.tolist(), kept.lookup.other_pos.tolist()
         self._pos = dict(zip(*others, strict=True))
 
-    def label(self, words: Sequence[str]) -> list[tuple[str | None, float | None]]:
+    def label(self, texts: Sequence[str]) -> list[tuple[str | None, float | None]]:
         """Each word's label and score, or two Nones if it lacks a vector that it needs."""
-        distinct = list(dict.fromkeys(words))
-        found: dict[str, tuple[str | None, float | None]] = {}
-        for start in range(0, len(distinct), BATCH):
-            batch = distinct[start : start + BATCH]
-            found.update(zip(batch, self._label(batch), strict=True))
-        return [found[word] for word in words]
-
-    def _label(self, texts: Sequence[str]) -> list[tuple[str | None, float | None]]:
         words = [self._word(text) for text in texts]
         encoder = self._fitted.encoder
         if len(encoder.mean):
@@ -48,7 +38,7 @@ class Labeller:
         ]
 
     def _word(self, written: str) -> Word:
-        text, tag = split_tag(written)
+        text, tag = parse_word(written)
         if tag is None and self._model.vocabulary.tagged:
             tag = self._pos.get(key(text), self._lookup.pos) or None
-        return Word(spelling(text), tag)
+        return Word(text, tag)

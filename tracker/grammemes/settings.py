@@ -58,5 +58,3 @@ class Settings:
             raise TrackerError(
                 f"There are no features {self.features!r}: use {', '.join(FEATURES)}."
             )
-        if self.seed < 0:
-            raise TrackerError(f"The seed {self.seed} is negative: use 0 or more.")

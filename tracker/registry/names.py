@@ -8,6 +8,8 @@ from pathlib import Path
 from tracker.errors import TrackerError
 
 LONGEST_NAME = 100
+MOST_CHOICES = 20
+_AS_LATIN = str.maketrans("АВЕКМНОРСТУХ", "ABEKMHOPCTYX")
 
 
 def check_name(name: str) -> None:
@@ -23,18 +25,30 @@ def file_name(path: str | Path) -> str:
     return os.fsencode(Path(path).absolute().name).decode(errors="replace")
 
 
-def unknown(what: str, name: str, known: Collection[str]) -> TrackerError:
+def unknown(what: str, name: str, known: Collection[str], where: str = "") -> TrackerError:
     """The error for a name that is not among `known`."""
-    if len(known) > 12:
-        known = get_close_matches(name, known, n=5, cutoff=0)
-    remedy = f"choose from {', '.join(known)}" if known else "none is stored yet"
-    return TrackerError(f"There is no {what} {name!r}: {remedy}.")
+    by_look = {_look(each): each for each in known}
+    if twin := by_look.get(_look(name)):
+        remedy = f"write {twin}, minding capitals and Latin letters"
+    elif len(known) > MOST_CHOICES:
+        closest = get_close_matches(name, known, n=5, cutoff=0)
+        remedy = f"the closest of {len(known):,} are {', '.join(closest)}"
+    else:
+        remedy = f"choose from {', '.join(known)}" if known else "none is stored yet"
+    return TrackerError(f"There is no {what} {name!r}{where and f' {where}'}: {remedy}.")
 
 
-def chosen(what: str, names: str | Iterable[str], known: Collection[str]) -> list[str]:
+def chosen(
+    what: str, names: str | Iterable[str], known: Collection[str], where: str = ""
+) -> list[str]:
     """The names, each once, after checking that all are known."""
     names = list(dict.fromkeys([names] if isinstance(names, str) else names))
     for name in names:
         if name not in known:
-            raise unknown(what, name, known)
+            raise unknown(what, name, known, where)
     return names
+
+
+def _look(name: str) -> str:
+    """The same for names that differ by case, or by the keyboard layout that A1 was typed in."""
+    return name.upper().translate(_AS_LATIN)

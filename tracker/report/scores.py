@@ -2,18 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
 
 from sqlalchemy import Double, Select, func, select
 
-from tracker.analogies.methods import METHODS
-from tracker.analogies.results import HEADLINE_PAIRS, RATES
+from tracker.analogies.results import HEADLINE_PAIRS, RATES, CategoryScore, headline
 from tracker.db.database import Database
 from tracker.db.tables.analogies import AnalogyResult, AnalogyRun, StoredCategory
 from tracker.db.tables.classification import ClassificationRun
 from tracker.db.tables.core import Dataset, Run, StoredModel
 from tracker.db.tables.similarity import SimilarityRun
+from tracker.report.remarks import NEEDS_FORMS, category_label, leak_notes
 from tracker.table import Table
 
 METHODS_A_GRID = 5  # what fits 80 columns beside the titles and the coverage
@@ -58,6 +57,13 @@ def made_models(db: Database, run_ids: Sequence[int]) -> Table:
     )
 
 
+def overall(categories: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The headline of one run's rows of `analogy_scores`, with its coverage."""
+    scores = [CategoryScore(*map(row.__getitem__, CategoryScore._fields)) for row in categories]
+    mean: dict[str, Any] = headline(scores)
+    return mean | {"coverage": mean["answerable"] / mean["questions"]}
+
+
 def analogy_grids(scores: Table) -> list[Table]:
     """Accuracy as category x method, for each model and suite."""
     runs: dict[tuple[str, str], dict[str, list[dict[str, Any]]]] = defaultdict(dict)
@@ -94,8 +100,6 @@ def classification_grids(scores: Table) -> list[Table]:
         f1 = {run["classifier"]: run["weighted_f1"] for run in runs}
         baselines = runs[0]["majority_f1"], spelling
         grid.append([*names, *map(f1.get, classifiers), *baselines, words, runs[0]["coverage"]])
-    if not rows:
-        return []
     fixed = ", ".join(rows[0][axis] for axis in ("model", "features") if axis not in axes)
     return [
         Table(
@@ -111,28 +115,24 @@ def _analogy_grid(title: str, groups: list[list[list[dict[str, Any]]]]) -> Table
     """Groups of runs with one coverage, each run as its categories' rows."""
     first = groups[0][0]
     names = [
-        f"{row['category']} {row['title']}".strip() + "*" * row["needs_forms"] for row in first
+        category_label(row["category"], row["title"]) + "*" * row["needs_forms"] for row in first
     ]
-    header, columns, counts, notes = ["category"], [[*names, "mean"]], set(), []
+    header, columns, counts = ["category"], [[*names, "mean"]], set()
     for group in groups:
         for rows in group:
-            entered = [row["accuracy"] for row in rows if row["in_mean"]]
-            header.append(method := rows[0]["method"])
-            columns.append(
-                [*(row["accuracy"] for row in rows), fmean(entered) if entered else None]
-            )
-            counts.add(len(entered))
-            if METHODS[method].leaks:
-                notes.append(f"{method} leaks: the asked pair's answer is inside its mean offset.")
-        overall = sum(row["answerable"] for row in rows) / sum(row["questions"] for row in rows)
+            mean = overall(rows)
+            header.append(rows[0]["method"])
+            columns.append([row["accuracy"] for row in (*rows, mean)])
+            counts.add(mean["categories"])
         header.append("coverage")
-        columns.append([*(row["coverage"] for row in rows), overall])
+        columns.append([row["coverage"] for row in (*rows, mean)])
+    notes = leak_notes(header)
     counted = f"The mean is over {' or '.join(map(str, sorted(counts)))} of {len(first)} categories"
     if min(counts) < len(first):
         counted += f": those with at least {HEADLINE_PAIRS}, or all, of their pairs answerable"
     notes.append(f"{counted}. Its coverage is of all questions.")
     if any(row["needs_forms"] for row in first):
-        notes.append("* Needs word forms, which a lemmatised model lacks.")
+        notes.append(f"* {NEEDS_FORMS}")
     return Table(header, list(zip(*columns, strict=True)), title, notes)
 
 

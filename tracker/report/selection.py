@@ -1,9 +1,11 @@
 """Choosing the runs that `compare` and `failures` read."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import func, select
+from sqlalchemy.orm import aliased
 
 from tracker.analogies.methods import METHODS
 from tracker.db.database import Database
@@ -19,7 +21,7 @@ KINDS = ("analogies", "classify", "similarity")
 
 
 class Entrant(NamedTuple):
-    """The latest finished run of one configuration."""
+    """A finished evaluation."""
 
     run_id: int
     kind: str
@@ -28,6 +30,7 @@ class Entrant(NamedTuple):
     dataset: str
     dataset_id: int
     revision: int
+    newest: int  # the dataset's latest revision, run or not
     method: str  # or classifier; empty for similarity
     features: str | None
     unseen: bool | None
@@ -41,32 +44,43 @@ class Entrant(NamedTuple):
 
 def current_runs(db: Database) -> list[Entrant]:
     """By kind, dataset, method and model."""
-    r, c = view(db, "current_runs").c, ClassificationRun
+    methods = ["", *METHODS, *CLASSIFIERS]
+    return sorted(
+        _entrants(db, "current_runs"),
+        key=lambda run: (KINDS.index(run.kind), run.dataset_id, methods.index(run.method)),
+    )
+
+
+def finished_run(db: Database, run_id: int) -> Entrant:
+    """Current or superseded."""
+    return _entrants(db, "finished_runs", run_id=run_id)[0]
+
+
+def _entrants(db: Database, source: str, **filters: int) -> list[Entrant]:
+    r, c, revised = view(db, source).c, ClassificationRun, aliased(Dataset)
+    newest = select(func.max(revised.revision)).where(revised.name == r.dataset)
     query = (
         select(r.run_id, r.kind, r.model, StoredModel.words, r.dataset, r.dataset_id)
-        .add_columns(Dataset.revision, func.coalesce(AnalogyRun.method, c.classifier, ""))
-        .add_columns(c.features, c.unseen)
+        .filter_by(**filters)
+        .add_columns(Dataset.revision, newest.scalar_subquery())
+        .add_columns(func.coalesce(AnalogyRun.method, c.classifier, ""), c.features, c.unseen)
         .join(StoredModel, StoredModel.id == r.model_id)
         .join(Dataset, Dataset.id == r.dataset_id)
         .outerjoin(AnalogyRun, AnalogyRun.run_id == r.run_id)
         .outerjoin(c, c.run_id == r.run_id)
         .order_by(r.model_id)
     )
-    methods = ["", *METHODS, *CLASSIFIERS]
-    return sorted(
-        map(Entrant._make, db.rows(query)),
-        key=lambda run: (KINDS.index(run.kind), run.dataset_id, methods.index(run.method)),
-    )
+    return list(map(Entrant._make, db.rows(query)))
 
 
 def narrow(
     db: Database,
     runs: list[Entrant],
     models: Sequence[str],
-    kind: str | None,
-    datasets: Sequence[str],
-    methods: Sequence[str],
-    categories: Sequence[str],
+    kind: str | None = None,
+    datasets: Sequence[str] = (),
+    methods: Sequence[str] = (),
+    categories: Sequence[str] = (),
 ) -> list[Entrant]:
     """The runs that pass every filter given. A name that selects nothing is a mistake."""
     if kind:
@@ -74,7 +88,7 @@ def narrow(
         runs = [run for run in runs if run.kind == kind]
     if not runs:
         raise TrackerError(
-            f"No {f'{kind} ' if kind else ''}run has finished: "
+            f"No {kind or 'evaluation'} run has finished: "
             f"start with `tracker run {kind or 'analogies'} --all`."
         )
     if datasets:
@@ -96,10 +110,23 @@ def narrow(
     return runs
 
 
+def revision_notes(runs: Sequence[Entrant]) -> list[str]:
+    """A note for each dataset that was revised after some of these runs."""
+    stale = defaultdict(list)
+    for run in runs:
+        if run.revision < run.newest:
+            stale[run.dataset, run.newest].append(str(run.run_id))
+    return [
+        f"{dataset} is now at revision {newest}, and different revisions are never compared. Ask "
+        f"again for the runs on earlier ones: {', '.join(run_ids)}."
+        for (dataset, newest), run_ids in stale.items()
+    ]
+
+
 def listed(names: Sequence[str]) -> list[str]:
     """Several names, or one given alone."""
     return [names] if isinstance(names, str) else list(names)
 
 
 def _among(what: str, names: Sequence[str], known: list[str]) -> list[str]:
-    return chosen(f"{what} with such results named", names, dict.fromkeys(known))
+    return chosen(what, names, dict.fromkeys(known), "with such results")

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
-from zipfile import BadZipFile
 
 from tracker.analogies.solving import Solution, solve_in_category, solve_pairwise
 from tracker.errors import TrackerError
@@ -12,8 +11,7 @@ from tracker.registry.model_files import load_model
 from tracker.registry.names import chosen
 from tracker.runs.queue import require_run
 from tracker.table import Table
-from tracker.words.keys import Word, spelling
-from tracker.words.tags import split_tag
+from tracker.words.tags import parse_word
 from tracker.workspace import Workspace
 
 WORDS_AT_ONCE = 8192
@@ -28,11 +26,11 @@ def solve(
     top: int = 5,
 ) -> Table:
     """The top answers to `a, a*, b` by each pairwise method, or to `b` by each set method."""
-    if len(words) != (1 if category else 3) or top < 1:
-        raise TrackerError(
-            "Give three words, A A* B, or one word and --category; and a --top above 0."
-        )
-    *example, b = (Word(spelling(text), tag) for text, tag in map(split_tag, words))
+    if len(words) != (1 if category else 3):
+        raise TrackerError("Give a model and then three words, A A* B, or one word and --category.")
+    if top < 1:
+        raise TrackerError(f"--top is 1 or more, not {top}.")
+    *example, b = map(parse_word, words)
     opened = load_model(workspace, model)
     if category is None:
         return Table(Solution._fields, solve_pairwise(opened, example[0], example[1], b, top))
@@ -41,12 +39,13 @@ def solve(
     )
     content = load_dataset(workspace, suite, require_dataset(workspace, suite).revision)
     categories = {each.name: each for each in content}
-    chosen("category", category, categories)
+    chosen("category", category, categories, f"in {suite} (see --suite)")
     return Table(Solution._fields, solve_in_category(opened, categories[category], b, top))
 
 
 def label(workspace: Workspace, run_id: int, words: Iterable[str]) -> Table:
     """Apply a run's classifier to words, as a stream. A word with no vector gets no label."""
+    from tracker.grammemes.fitted import UNREADABLE
     from tracker.grammemes.labelling import Labeller
 
     run = require_run(workspace, run_id)
@@ -57,7 +56,7 @@ def label(workspace: Workspace, run_id: int, words: Iterable[str]) -> Table:
     model, file = load_model(workspace, run.spec["model"]), workspace.store.classifier(run.token)
     try:
         labeller = Labeller(file.read_bytes(), model)
-    except (FileNotFoundError, BadZipFile, TrackerError):
+    except (FileNotFoundError, *UNREADABLE):
         raise TrackerError(
             f"The store file {file} is missing or damaged: `tracker runs remove {run_id}`, and "
             "classify again."
@@ -66,6 +65,8 @@ def label(workspace: Workspace, run_id: int, words: Iterable[str]) -> Table:
     def rows(stream: Iterator[str]) -> Iterator[tuple[Any, ...]]:
         count, unknown = 0, list[str]()
         while batch := list(islice(stream, WORDS_AT_ONCE)):
+            if odd := [word for word in batch if not isinstance(word, str)]:
+                raise TrackerError(f"{odd[0]!r} is not a word: drop missing values first.")
             for word, (found, score) in zip(batch, labeller.label(batch), strict=True):
                 count += found is None
                 if found is None and len(unknown) < 10:

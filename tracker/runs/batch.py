@@ -1,50 +1,43 @@
 """Enqueuing runs, working them off, and saying how they went."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import select
+from sqlalchemy import func, select
+from sqlalchemy.orm import aliased
 
-from tracker.db.database import Database
 from tracker.db.tables.core import Run
 from tracker.errors import TrackerError, Unanswerable
-from tracker.report import scores
 from tracker.runs import queue
 from tracker.runs.executors import LocalExecutor
+from tracker.runs.kinds import KINDS
 from tracker.runs.listing import runs_table
 from tracker.runs.mirror.background import Mirror
 from tracker.runs.spec import Spec
 from tracker.runs.worker import Worker
-from tracker.table import Table
+from tracker.table import Results, Table
 from tracker.workspace import Workspace
-
-# For each kind: its results as rows, and those rows laid out for reading.
-_RESULTS: dict[
-    str, tuple[Callable[[Database, Sequence[int]], Table], Callable[[Table], list[Table]]]
-] = {
-    "analogies": (scores.analogy_scores, scores.analogy_grids),
-    "classify": (scores.classification_scores, scores.classification_grids),
-    "similarity": (scores.similarity_scores, lambda rows: [rows]),
-    "train": (scores.made_models, lambda rows: [rows]),
-    "derive": (scores.made_models, lambda rows: [rows]),
-}
 
 
 @dataclass(frozen=True)
-class Batch:
-    """The results of some runs as `rows` for programs and as `grids` for people."""
+class Batch(Results):
+    """The results of some runs, and a line on each that did not finish."""
 
-    rows: Table
-    grids: list[Table]
     failures: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, table: Table, failures: Sequence[str] = ()) -> "Batch":
+        return cls(table, [table], list(failures))
 
 
 def launch(workspace: Workspace, specs: Sequence[Spec], *, enqueue_only: bool) -> Batch:
     """Run specs of one kind. A finished run is reused, and a failed one stops no other."""
     run_ids = queue.enqueue(workspace, specs)
     if enqueue_only:
-        queued = runs_table(workspace, Run.id.in_(run_ids))
-        return Batch(queued, [queued])
+        return Batch.of(runs_table(workspace, Run.id.in_(run_ids)))
+    reused = select(Run.id, Run.name).where(Run.id.in_(run_ids), Run.status == "finished")
+    for run in workspace.db.rows(reused.order_by(Run.id)):
+        workspace.observer.done(f"Run {run.id}: {run.name}, reused")
     work_off(workspace, run_ids)
     return results(workspace, specs[0].kind, run_ids)
 
@@ -56,9 +49,23 @@ def work_off(workspace: Workspace, run_ids: Sequence[int]) -> None:
 
 
 def results(workspace: Workspace, kind: str, run_ids: Sequence[int]) -> Batch:
-    as_rows, as_grids = _RESULTS[kind]
-    rows = as_rows(workspace.db, run_ids)
-    return Batch(rows, as_grids(rows) if rows.rows else [], failures(workspace, run_ids))
+    rows, notes = KINDS[kind].scores(workspace.db, run_ids), _superseded(workspace, run_ids)
+    grids = KINDS[kind].grids(rows) if rows.rows else []
+    grids[-1:] = [grid.noting(*notes) for grid in grids[-1:]]
+    return Batch(rows.noting(*notes), grids, failures(workspace, run_ids))
+
+
+def _superseded(workspace: Workspace, run_ids: Sequence[int]) -> list[str]:
+    later = aliased(Run)
+    query = (
+        select(Run.id, func.max(later.id))
+        .join(later, (later.configuration == Run.configuration) & (later.id > Run.id))
+        .where(Run.id.in_(run_ids), Run.status == "finished", later.status == "finished")
+    )
+    return [
+        f"The views, compare, failures and the report show the later run {latest}, not run {own}."
+        for own, latest in workspace.db.rows(query.group_by(Run.id).order_by(Run.id))
+    ]
 
 
 def failures(workspace: Workspace, run_ids: Sequence[int]) -> list[str]:

@@ -38,11 +38,13 @@ def execute(
     def report(share: float) -> None:
         nonlocal reported
         if time.monotonic() - reported > REPORT_SECONDS:
-            (scratch / "progress").write_text(f"{share:.4f}")
+            with (scratch / "progress").open("r+") as file:  # truncating would wait for the disk
+                file.write(f"{share:.4f}")
             reported = time.monotonic()
 
     if not scratch.is_dir():
         raise TrackerError(f"this machine cannot see {scratch}: put the store on a shared path")
+    (scratch / "progress").touch()
     own = Path(mkdtemp(dir=scratch))  # Dask may run one task twice
     result = compute(own, Effort(threads, report), *inputs)
     versions = {name: version(name) for name in ("embedding-tracker", "numpy", *libraries)}

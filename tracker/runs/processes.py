@@ -1,6 +1,5 @@
 """Helper processes that can be killed at any moment and never outlive their parent."""
 
-import gc
 import os
 import signal
 import threading
@@ -14,10 +13,11 @@ from typing import Any, TypeVar
 
 from loky import ProcessPoolExecutor
 
+from tracker.effort import collect_seldom
+
 T = TypeVar("T")
 
 IDLE_SECONDS = 120
-GC_THRESHOLD = 200_000  # large imports make many objects and little garbage
 
 # Finished helpers wait here for the next call, which then skips seconds of imports.
 _idle: defaultdict[str, list[Any]] = defaultdict(list)
@@ -94,6 +94,6 @@ def _follow(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
-    gc.set_threshold(GC_THRESHOLD)
+    collect_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

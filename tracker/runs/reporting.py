@@ -1,14 +1,15 @@
 """Writing the report, and logging it to MLflow."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from shutil import copyfile
 
-from sqlalchemy import select
 from threadpoolctl import threadpool_limits
 
-from tracker.db.views import view
 from tracker.errors import TrackerError
 from tracker.files.writing import replacing
+from tracker.report.selection import Entrant, current_runs, narrow
 from tracker.runs.mirror.background import Mirror
 from tracker.workspace import Workspace
 
@@ -16,18 +17,23 @@ NAME = "report.html"
 
 
 def write_report(
-    workspace: Workspace, output: str | Path | None = None, figures: str | Path | None = None
+    workspace: Workspace,
+    output: str | Path | None = None,
+    figures: str | Path | None = None,
+    *,
+    models: Sequence[str] = (),
 ) -> Path:
     """Write all current results as one HTML file, by default report.html in the working folder.
 
-    `figures` is a folder that also gets each figure as PNG and SVG.
+    `figures` is a folder that also gets each figure as PNG and SVG. `models` leaves out all others.
     """
     page = workspace.folder / NAME if output is None else Path(output)
-    _check(workspace, page, None if figures is None else Path(figures))
+    _check(page, None if figures is None else Path(figures))
+    runs = narrow(workspace.db, current_runs(workspace.db), models)
     with Mirror(workspace) as mirror, workspace.store.scratch() as scratch:
         mirror.update()  # MLflow takes seconds to import, and does so while the report is drawn
         (drawn := scratch / "report" / "figures").mkdir(parents=True)
-        _draw(workspace, built := drawn.with_name(NAME), drawn)
+        _draw(workspace, runs, built := drawn.with_name(NAME), drawn)
         _deliver(built, page)
         if figures is not None:
             for file in drawn.iterdir():
@@ -37,33 +43,29 @@ def write_report(
     return page
 
 
-def _check(workspace: Workspace, page: Path, figures: Path | None) -> None:
+def _check(page: Path, figures: Path | None) -> None:
     if page.suffix.lower() not in (".html", ".htm"):  # so that a slip replaces no data
         raise TrackerError(f"Cannot write the report to {page}: end the name with .html.")
     if page.exists() and not page.is_file():
         raise TrackerError(f"Cannot write {page}: it exists and is not an ordinary file.")
     if figures and figures.exists() and not figures.is_dir():
         raise TrackerError(f"Cannot write figures into {figures}: it is not a folder.")
-    runs = view(workspace.db, "current_runs")
-    if not workspace.db.rows(select(runs).limit(1)):
-        raise TrackerError(
-            "There is nothing to report: `tracker run analogies --all` gives first results."
-        )
 
 
-def _draw(workspace: Workspace, page: Path, figures: Path) -> None:
+def _draw(workspace: Workspace, runs: list[Entrant], page: Path, figures: Path) -> None:
     from tracker.report.page.contents import contents, summary
     from tracker.report.page.files import html, write_figures
 
     with workspace.effort("Drawing the report") as effort:
         with threadpool_limits(1):  # the matrices are tiny, and BLAS's idle threads would spin
-            sections = contents(workspace)
-        page.write_text(html(summary(workspace.db), sections), "utf-8")
+            sections = contents(workspace, runs)
+        page.write_text(html(summary(runs), sections), "utf-8")
         write_figures(sections, figures, effort)
 
 
 def _deliver(file: Path, place: Path) -> None:
     """By copying, since the store may be on another disk."""
-    place.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):  # writing there says what is wrong
+        place.parent.mkdir(parents=True, exist_ok=True)
     with replacing(place) as draft:
         copyfile(file, draft)

@@ -1,7 +1,7 @@
 """From what a user asks for to the specs of the runs that answer it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ from sqlalchemy import Row
 
 from tracker.analogies.methods import HONEST_METHODS, METHODS, PAPER_METHODS
 from tracker.embeddings.recipe import Recipe
-from tracker.embeddings.store import Summary
 from tracker.embeddings.training.settings import Training
 from tracker.errors import TrackerError
 from tracker.grammemes.settings import CLASSIFIERS, DEFAULT_CLASSIFIERS, Settings
@@ -80,15 +79,21 @@ def classify_specs(
 def similarity_specs(
     workspace: Workspace, models: Sequence[str], datasets: Sequence[str], everything: bool = False
 ) -> list[Spec]:
-    known = dataset_names(workspace, "similarity")
-    if not (datasets := chosen("similarity set", datasets or known, known)):
-        raise TrackerError(
-            "No similarity set is stored: add one with `tracker data import similarity`."
-        )
+    datasets = similarity_sets(workspace, datasets)
     stored = _models(workspace, models, everything)
     return [
         SimilaritySpec(*on(*pair)) for pair in product(stored, ready_datasets(workspace, datasets))
     ]
+
+
+def similarity_sets(workspace: Workspace, names: Sequence[str]) -> list[str]:
+    """Those named, or else all."""
+    known = dataset_names(workspace, "similarity")
+    if not (names or known):
+        raise TrackerError(
+            "No similarity set is stored: add one with `tracker data import similarity`."
+        )
+    return chosen("similarity set", names or known, known)
 
 
 def train_spec(workspace: Workspace, name: str, corpus: Path, training: Training) -> TrainSpec:
@@ -109,14 +114,10 @@ def derive_spec(
     check_new_name(name)
     others = sorted(chosen("model", vocab_of, model_names(workspace)))
     models = [*_models(workspace, [parent]), *(ready_model(workspace, other) for other in others)]
-    recipe.check(summary_of(models[0]))
+    recipe.check(models[0].words, models[0].dim, models[0].has_output)
     spec = DeriveSpec(name, parent, others, [model.digest for model in models], asdict(recipe))
     spec.prepare(workspace)
     return spec
-
-
-def summary_of(model: Row[Any]) -> Summary:
-    return Summary(**{field.name: getattr(model, field.name) for field in fields(Summary)})
 
 
 def no_subwords(models: Collection[str]) -> TrackerError:
@@ -129,7 +130,7 @@ def no_subwords(models: Collection[str]) -> TrackerError:
 def _models(workspace: Workspace, names: Sequence[str], everything: bool = False) -> list[Row[Any]]:
     known = model_names(workspace)
     if not (names or everything):
-        raise TrackerError(f"Name a model with --model, such as {known[-1]}, or pass --all.")
+        raise TrackerError(f"Name a model with --model, such as {known[0]}, or pass --all.")
     names = chosen("model", names or known, known)
     set_up(workspace)
     return [ready_model(workspace, name) for name in names]

@@ -1,17 +1,20 @@
 """What the queue, the worker and the mirror need from a kind of run."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
 from sqlalchemy import Connection, Row, Select, select
 
+from tracker.db.database import Database
 from tracker.db.tables.core import Dataset, StoredModel
 from tracker.hashing import content_hash
 from tracker.registry.datasets import load_dataset
 from tracker.registry.model_files import ready_model
 from tracker.registry.models import require_model
+from tracker.table import Table
 from tracker.workspace import Workspace
 
 
@@ -33,6 +36,9 @@ class Spec(ABC):
     shown: ClassVar[tuple[str, ...]]  # the metrics in MLflow's table, sorted by the first
     # One of `steps`. It may run on another machine, and writes only to scratch and caches.
     compute: ClassVar["staticmethod[..., Any]"]
+    # Some runs' results as rows, and those rows laid out for reading.
+    scores: ClassVar["staticmethod[[Database, Sequence[int]], Table]"]
+    grids: ClassVar["staticmethod[[Table], list[Table]]"] = staticmethod(lambda rows: [rows])
     live: ClassVar[bool] = False  # long enough for MLflow to show it while it runs
 
     @property
@@ -97,7 +103,8 @@ class EvaluationSpec(Spec):
     def title(self) -> str:
         # The method leads, because MLflow's table shows only the start of a name.
         model, dataset, *rest = self.configuration
-        return " · ".join([*rest[:1], model, dataset, *rest[1:]])
+        seeded = [f"seed {seed}"] if (seed := self.deciding().get("seed")) else []
+        return " · ".join([*rest[:1], model, dataset, *rest[1:], *seeded])
 
     def links(self) -> dict[str, Select[int]]:
         model = select(StoredModel.id).filter_by(name=self.model, digest=self.model_digest)

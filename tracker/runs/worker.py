@@ -23,6 +23,7 @@ from tracker.runs.execution import Computed, execute, read_progress
 from tracker.runs.executors import ClusterGone, DaskExecutor, Executor, LocalExecutor
 from tracker.runs.kinds import spec_of
 from tracker.runs.mirror.background import Mirror
+from tracker.wording import counted
 from tracker.workspace import Workspace
 
 T = TypeVar("T")
@@ -95,6 +96,11 @@ class Worker:
     def _hand_back(self) -> None:
         with suppress(TrackerError):
             queue.hand_back(self.workspace, self.name)
+            if self.only and (left := queue.pending(self.workspace, self.only)):
+                self.workspace.observer.note(
+                    f"Stopped with {counted(left, 'run')} queued: the same command resumes, and "
+                    "`tracker runs cancel` takes a run off the queue."
+                )
 
     def _turn(self) -> bool:
         """Do what can be done now, then wait a moment. False once nothing is left."""
@@ -188,7 +194,7 @@ class Worker:
                 this = update(Run).filter_by(id=run.id)
                 connection.execute(this.values(timings=timings, versions=computed.versions))
         if connection:
-            self.workspace.observer.done(f"Run {run.id}: {run.name}", computed.seconds)
+            self.workspace.observer.done(f"Run {run.id}: {run.name}, {computed.seconds:.1f} s")
         return connection is not None
 
     def _beat(self, stopped: threading.Event) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from tracker.words.keys import Word, spelling
+
 _UNIVERSAL = "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X"
 _MYSTEM = {
     "A": "ADJ",
@@ -28,6 +30,12 @@ def split_tag(entry: str) -> tuple[str, str | None]:
     """`москва_PROPN` as its word and tag. Anything else stays whole, with no tag."""
     word, _, tag = entry.rpartition("_")
     return (word, tag) if word and tag in TAGS else (entry, None)
+
+
+def parse_word(text: str) -> Word:
+    """A written word, with or without a tag."""
+    word, tag = split_tag(text)
+    return Word(spelling(word), tag)
 
 
 def is_tagged(entries: Sequence[str]) -> bool:

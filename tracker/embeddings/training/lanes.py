@@ -11,10 +11,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
-from tracker.arrays import Floats
+from tracker.arrays import CACHE_LINE_BYTES, Floats, aligned_empty
 
 LANES = 32
-_LINE_BYTES = 64
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
 
@@ -31,10 +30,8 @@ def padded(matrix: Floats) -> Floats:
     """A copy whose rows start on cache lines and are filled up with zeros to whole runs."""
     rows, dim = matrix.shape
     width = -(-dim // LANES) * LANES
-    memory = np.zeros(rows * width + LANES, np.float32)
-    start = -memory.ctypes.data % _LINE_BYTES // memory.itemsize
-    copy = memory[start : start + rows * width].reshape(rows, width)
-    copy[:, :dim] = matrix
+    copy = aligned_empty(rows, width, np.float32)
+    copy[:, :dim], copy[:, dim:] = matrix, 0
     return copy
 
 
@@ -72,7 +69,7 @@ def prefetch(typing: Any, array: Any, start: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [byte, _INT, _INT, _INT])
         function = builder.module.declare_intrinsic("llvm.prefetch", fnty=kind)
         first = builder.bitcast(_address(context, builder, signature, arguments), byte)
-        for offset in range(0, 4 * LANES, _LINE_BYTES):
+        for offset in range(0, 4 * LANES, CACHE_LINE_BYTES):
             # For reading, into every cache, as data.
             builder.call(function, [builder.gep(first, [_INT(offset)]), _INT(0), _INT(3), _INT(1)])
 

@@ -34,7 +34,7 @@ class Training:
     algorithm: Algorithm = "cbow"
     subwords: bool = False
     dim: int = 300
-    window: str = "5+5"  # words before + words after
+    window: str | int = "5+5"  # words before + words after; one number stands for both
     epochs: int = 5
     min_count: int = 5
     negative: int = 5

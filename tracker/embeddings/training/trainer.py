@@ -33,14 +33,13 @@ Step: TypeAlias = Callable[[bytes, int, int], None]
 def train(corpus: Prepared, training: Training, effort: Effort) -> Source:
     """Train a model. On one thread, the result depends on the corpus and `training` alone."""
     model = untrained(corpus, training, effort.part(0, 0.03))
-    if training.symmetric:
-        with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder:
+        if training.symmetric:
             step = _gensim_step(model, training, Path(folder))
-            run_epochs(step, corpus, training.epochs, effort.part(0.03, 1))
-    else:
-        from tracker.embeddings.training.cbow import cbow_step
+        else:
+            from tracker.embeddings.training.cbow import cbow_step
 
-        step = cbow_step(model, training)
+            step = cbow_step(model, training)
         run_epochs(step, corpus, training.epochs, effort.part(0.03, 1))
     return as_source(model, training)
 

@@ -1,27 +1,18 @@
 """`tracker compare`: is this model, or this method, really better?"""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 
 from tracker.errors import TrackerError
 from tracker.registry.names import chosen
 from tracker.report.comparison import rows
 from tracker.report.comparison.contests import KINDS, Contest
 from tracker.report.comparison.grids import Sheet
-from tracker.report.selection import Entrant, current_runs, listed, narrow
-from tracker.table import Table
+from tracker.report.selection import Entrant, current_runs, listed, narrow, revision_notes
+from tracker.table import Results, Table
 from tracker.workspace import Workspace
 
 SMALL = 30  # scores by category that are printed unasked
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """`rows` for programs and `grids` for people."""
-
-    rows: Table
-    grids: list[Table]
 
 
 def compare(
@@ -36,7 +27,7 @@ def compare(
     baseline: str | None = None,
     own: bool = False,
     detail: bool = False,
-) -> Comparison:
+) -> Results:
     """Scores with 95% intervals, and their paired differences, on what all runs can answer.
 
     `across` is `models`, or `methods` (and classifiers), which is the default for a single model.
@@ -50,6 +41,9 @@ def compare(
         raise TrackerError("--own gives no differences, so it takes no --baseline: drop one.")
     db, categories = workspace.db, listed(categories)
     runs = narrow(db, current_runs(db), models, kind, datasets, methods, categories)
+    models_on = Counter(dataset for dataset, _ in {(run.dataset, run.model) for run in runs})
+    if len(set(listed(models))) > 1 and max(models_on.values()) == 1:
+        raise TrackerError("These models share no dataset: run them on the same one first.")
     # Positions mean nothing across revisions of a dataset, so each revision is compared apart.
     by_dataset = defaultdict(list)
     for run in runs:
@@ -67,16 +61,16 @@ def compare(
         lines, tables = _present(sheet, contests, baseline, detail, bool(categories))
         flat += [rows.flat(line, sheet.kind.measure) for line in lines]
         grids += tables
-        notes += [f"{sheet.dataset}: {note}" for each in contests for note in each.notes]
-    if apart := _revisions_apart(runs):
-        grids[-1] = replace(grids[-1], notes=[*grids[-1].notes, *apart])
-    return Comparison(Table(rows.COLUMNS, flat, notes=[*dict.fromkeys(notes), *apart]), grids)
+        notes += [f"{sheet.dataset}: {note}" for note in sheet.remarks(contests)]
+    revised = revision_notes(runs)
+    grids[-1] = grids[-1].noting(*revised)
+    return Results(Table(rows.COLUMNS, flat, notes=[*dict.fromkeys(notes), *revised]), grids)
 
 
 def _sheet(entrants: list[Entrant], runs: list[Entrant], across: str | None, own: bool) -> Sheet:
     first = entrants[0]
     kin = [run for run in runs if run.dataset == first.dataset]
-    revised = len({run.revision for run in kin}) > 1
+    revised = any(run.revision < run.newest for run in kin)
     if first.kind == "similarity":
         across = "models"
     return Sheet(
@@ -104,18 +98,5 @@ def _present(
     if detail or (adds_something and (narrowed or len(details) <= SMALL)):
         tables += sheet.details(details) + sheet.differences(detailed_gaps, everything)
     elif adds_something and details:
-        tables[-1] = replace(tables[-1], notes=[*tables[-1].notes, "--detail adds each category."])
+        tables[-1] = tables[-1].noting("--detail adds each category.")
     return headlines + gaps + details + detailed_gaps, tables
-
-
-def _revisions_apart(runs: list[Entrant]) -> list[str]:
-    newest = {run.dataset: run.revision for run in sorted(runs, key=lambda run: run.revision)}
-    stale = defaultdict(list)
-    for run in runs:
-        if run.revision < newest[run.dataset]:
-            stale[run.dataset].append(str(run.run_id))
-    return [
-        f"Runs on different revisions of {dataset} are not compared with each other. To compare "
-        f"them, ask again for the older ones: run {', '.join(run_ids)}."
-        for dataset, run_ids in stale.items()
-    ]

@@ -44,7 +44,10 @@ class Contest:
 Groups = Sequence[list[Entrant]]
 
 
-def analogies(db: Database, groups: Groups, names: Sequence[str]) -> list[Contest]:
+def analogies(
+    db: Database, groups: Groups, names: Sequence[str], unscored: Sequence[Outcome] = (Outcome.oov,)
+) -> list[Contest]:
+    """A question counts unless its outcome in some run of the group is among `unscored`."""
     layouts = predictions.layouts(db, groups[0][0].dataset_id, names)
     numbers: dict[str, int] = {}
     sources = {
@@ -60,7 +63,7 @@ def analogies(db: Database, groups: Groups, names: Sequence[str]) -> list[Contes
         outcomes = [predictions.outcomes(db, run) for run in runs]
         results, entered, thin, unanswered = [], {}, [], {}
         for c in layouts:
-            result = _category(c, runs, [each[c.id] for each in outcomes])
+            result = _category(c, runs, [each[c.id] for each in outcomes], unscored)
             shared = set.intersection(*(known[run.model].get(c.id, set()) for run in runs))
             if result.scores and enters_mean(len(shared), len(c.pairs)):
                 entered[c.id] = result.scores
@@ -136,8 +139,10 @@ def _whole(runs: list[Entrant], scores: Scores | None, covered: Bools, why_not: 
     return Contest(runs, result, notes=[] if scores else [f"There is no score: {why_not}."])
 
 
-def _category(c: Layout, runs: list[Entrant], outcomes: list[Ints]) -> Result:
-    answerable = [each != Outcome.oov.value for each in outcomes]
+def _category(
+    c: Layout, runs: list[Entrant], outcomes: list[Ints], unscored: Sequence[Outcome]
+) -> Result:
+    answerable = [np.all([each != outcome.value for outcome in unscored], 0) for each in outcomes]
     pairwise = np.array([METHODS[run.method].pairwise for run in runs])
     targets = np.ones(len(c.pairs), bool)
     for i in np.flatnonzero(~pairwise):

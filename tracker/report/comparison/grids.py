@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
-from tracker.analogies.methods import METHODS
 from tracker.report.comparison.contests import Contest, Kind, Result
-from tracker.report.comparison.rows import Line
+from tracker.report.comparison.rows import Line, ranked
+from tracker.report.remarks import leak_notes
 from tracker.report.selection import Entrant
 from tracker.table import Table
 
@@ -40,7 +40,7 @@ class Sheet:
                 beaten[better].append(worse)
         tables = []
         for group, lines in self._grouped(scores).items():
-            lines.sort(key=lambda line: -line.interval.value if line.interval else 0)
+            lines = ranked(lines)
             number = {line.run: n for n, line in enumerate(lines, 1)}
             columns: dict[str, Sequence[object]] = {
                 "#": list(number.values()),
@@ -55,7 +55,7 @@ class Sheet:
             own = [contest for contest in contests if self.group(contest.runs[0]) == group]
             title = f"{self._title(group)}: {self._basis(own)}"
             tables.append(_table(columns, title))
-        return [*tables[:-1], replace(tables[-1], notes=self._notes(contests, bool(differences)))]
+        return [*tables[:-1], tables[-1].noting(*self._notes(contests, bool(differences)))]
 
     def details(self, scores: list[Line]) -> list[Table]:
         """Each group's scores by category."""
@@ -96,7 +96,7 @@ class Sheet:
             **self._values("gap", shown),
             "Holm p": [_p(line) for line in shown],
         }
-        note = "* Holds at 5%"
+        note = "A star marks what holds at 5%"
         if len(lines) > 1:
             note += f" after Holm's correction over {len(lines)} differences"
             if len(shown) < len(lines):
@@ -104,7 +104,7 @@ class Sheet:
             note += ". Intervals are not corrected"
         title = self._title(groups[0] if len(groups) == 1 else "")
         title += f": paired differences in {self.kind.measure}{' by category' * by_category}"
-        return [replace(_table(columns, title), notes=[f"{note}."])]
+        return [_table(columns, title).noting(f"{note}.")]
 
     def _title(self, group: str) -> str:
         return ", ".join(filter(None, [self.dataset, group]))
@@ -127,12 +127,9 @@ class Sheet:
         first, material = contests[0], self.kind.material
         shared = "shared " * (len(first.runs) > 1)
         if not first.categories:
-            own = len(contests) > 1
-            return (
-                f"each on its own {material}"
-                if own
-                else (f"on {first.headline.scored[0]:,} {shared}{material}")
-            )
+            if len(contests) > 1:
+                return f"each on its own {material}"
+            return f"on {first.headline.scored[0]:,} {shared}{material}"
         counts = sorted({sum(bool(r.in_mean) for r in c.categories) for c in contests})
         mean = f"mean over {' or '.join(map(str, counts))} of {len(first.categories)} categories"
         if len(first.categories) == 1 and counts == [1]:
@@ -141,23 +138,22 @@ class Sheet:
             return f"{mean}, each on its own questions"
         return mean + ", on shared questions" * bool(shared)
 
-    def _notes(self, contests: Sequence[Contest], ranked: bool) -> list[str]:
+    def remarks(self, contests: Sequence[Contest]) -> list[str]:
+        """The contests' own notes, each once, saying whom it is about unless that is all."""
         about = defaultdict(list)
         for contest in contests:
             run = contest.runs[0]
             subject = f"{run.model} {run.variant}".strip() if self.own else self.group(run)
             for note in contest.notes:
                 about[note].append(subject)
-        notes = [
+        return [
             note if len(subjects) == len(contests) else f"{', '.join(subjects)}: {note}"
             for note, subjects in about.items()
         ]
-        methods = dict.fromkeys(run.method for contest in contests for run in contest.runs)
-        notes += [
-            f"{method} leaks: the asked pair's answer is inside its mean offset."
-            for method in methods
-            if method in METHODS and METHODS[method].leaks
-        ]
+
+    def _notes(self, contests: Sequence[Contest], tested: bool) -> list[str]:
+        notes = self.remarks(contests)
+        notes += leak_notes(run.method for contest in contests for run in contest.runs)
         if self.own:
             notes.append(
                 f"Scores on different {self.kind.material} are not tested for differences."
@@ -168,7 +164,7 @@ class Sheet:
             )
         notes.append(
             f"Coverage is the share of all {self.kind.material} that a run can answer."
-            + " Beats: the rows that it is better than, after Holm's correction." * ranked
+            + " Beats: the rows that it is better than, after Holm's correction." * tested
         )
         return notes
 

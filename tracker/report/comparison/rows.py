@@ -1,6 +1,6 @@
 """Contests as rows: each run's score, and the differences between runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -35,11 +35,14 @@ class Line(NamedTuple):
 
 
 def scores(contest: Contest, result: Result) -> list[Line]:
-    """Best first."""
-    lines = [
+    return ranked(
         Line(run, result, i, result.scores.interval(i) if result.scores else None)
         for i, run in enumerate(contest.runs)
-    ]
+    )
+
+
+def ranked(lines: Iterable[Line]) -> list[Line]:
+    """Best first."""
     return sorted(lines, key=lambda line: -line.interval.value if line.interval else 0)
 
 

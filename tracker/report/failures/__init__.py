@@ -1,7 +1,7 @@
 """`tracker failures`: what went wrong, and why?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from tracker.errors import TrackerError
@@ -9,7 +9,7 @@ from tracker.registry.names import chosen
 from tracker.report.failures import grids, questions, words
 from tracker.report.failures.questions import FailedQuestions
 from tracker.report.failures.words import FailedWords
-from tracker.report.selection import Entrant, current_runs, listed, narrow
+from tracker.report.selection import Entrant, current_runs, listed, narrow, revision_notes
 from tracker.table import Table
 from tracker.words.tags import split_tag
 from tracker.workspace import Workspace
@@ -64,8 +64,9 @@ class Failures:
     def rows(self) -> Table:
         first, *others = self.parts
         table = first.table(self.by, ROWS if self.limit is None else self.limit)
-        hint = ["These are analogy questions: --kind classify gives words."] * bool(others)
-        return replace(table, notes=[*table.notes, *hint])
+        if others:
+            table = table.noting("These are analogy questions: --kind classify gives words.")
+        return table.noting(*self.notes)
 
     @cached_property
     def grids(self) -> list[Table]:
@@ -75,7 +76,7 @@ class Failures:
             for by in ([self.by] if self.by else [*SUMMARIES[part.kind], None])
             for table in part.laid_out(by, LINES if self.limit is None else self.limit)
         )
-        return [replace(first, notes=[*first.notes, *self.notes]), *(t for t in others if t.rows)]
+        return [first.noting(*self.notes), *(t for t in others if t.rows)]
 
 
 def failures(
@@ -109,7 +110,10 @@ def failures(
         chosen("kind of run with failures", kind, SUMMARIES)
     outcomes = chosen("outcome of a failure", outcomes, ["oov", *questions.WRONG])
     db, categories = workspace.db, listed(categories)
-    stored = [run for run in current_runs(db) if run.kind in SUMMARIES]
+    evaluations = current_runs(db)
+    stored = [run for run in evaluations if run.kind in SUMMARIES]
+    if evaluations and not stored:
+        raise TrackerError("Only similarity runs have finished: they have scores, but no failures.")
     runs = narrow(db, stored, models, kind, datasets, methods, categories)
     kinds = [
         each
@@ -132,10 +136,16 @@ def failures(
                 else words.find(db, own, word)
             )
             parts.append(Part(each, found, _constant(list(own), categories)))
-    said = [f"with the word {word}"] * bool(word) + [f"that {solved_by} gets right"] * bool(
-        solved_by
-    )
-    return Failures(parts, by, limit, [f"Only failures {' and '.join(said)}."] * bool(said))
+    notes = revision_notes(list(solvers))
+    if word and (holding := [p for p in parts if any(b.among.any() for b in p.found.blocks)]):
+        parts = holding
+        notes.append(f"Only what has the word {word} is counted.")
+    elif word:
+        parts = parts[:1]
+        notes.append(f"The word {word} is in no question or answer of these runs.")
+    if solved_by:
+        notes.append(f"Only failures that {solved_by} gets right.")
+    return Failures(parts, by, limit, notes)
 
 
 def _solvers(
@@ -144,7 +154,7 @@ def _solvers(
     """For each run, that of `model` by the same method on the same revision of the dataset."""
     if not model:
         return dict.fromkeys(runs)
-    chosen("model with such results named", model, dict.fromkeys(run.model for run in stored))
+    chosen("model", model, dict.fromkeys(run.model for run in stored), "with such results")
     theirs = {(run.dataset_id, run.variant): run for run in stored if run.model == model}
     found: dict[Entrant, Entrant | None] = {
         run: solver

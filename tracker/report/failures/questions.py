@@ -46,7 +46,8 @@ class Block(NamedTuple):
     run: Entrant
     layout: Layout
     outcomes: Ints
-    failed: Bools  # those that pass the filters
+    among: Bools  # those with the word asked for, or all
+    failed: Bools  # those of them that pass the other filters too
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,11 @@ class FailedQuestions:
     def by_outcome(self) -> Table:
         """Counts for each run and category."""
         rows = []
-        for run, layout, outcomes, failed in self.blocks:
+        for run, layout, outcomes, among, failed in self.blocks:
             counts = [_count(failed & (outcomes == Outcome[name].value)) for name in self.wanted]
             names = run.run_id, run.model, run.dataset, run.method, layout.name
-            rows.append((*names, len(outcomes), _count(outcomes), sum(counts), *counts))
+            answerable = among & (outcomes != Outcome.oov.value)
+            rows.append((*names, _count(among), _count(answerable), sum(counts), *counts))
         columns = "run_id", "model", "suite", "method", "category", "questions", "answerable"
         return Table([*columns, "failed", *self.wanted], rows)
 
@@ -75,9 +77,10 @@ class FailedQuestions:
                 if (alike := (block.layout.id, pairwise)) not in sums:
                     sums[alike] = block, np.zeros((2, len(block.failed)), np.int32)
                 sums[alike][1][0] += block.failed
-                sums[alike][1][1] += (block.outcomes != Outcome.oov.value) | ("oov" in self.wanted)
+                counted = (block.outcomes != Outcome.oov.value) | ("oov" in self.wanted)
+                sums[alike][1][1] += counted & block.among
         totals: dict[tuple[Any, ...], Ints] = defaultdict(lambda: np.zeros(2, int))
-        for (run, layout, _, _), counts in sums.values():
+        for (run, layout, *_), counts in sums.values():
             positions = np.asarray(layout.questions(run)[role == "target"])
             found = np.array([np.bincount(positions, c, len(layout.pairs)) for c in counts], int)
             for pair, own in zip(layout.pairs, found.T, strict=True):
@@ -130,7 +133,7 @@ class FailedQuestions:
         return Table(columns, rows, "Failed questions", shortened(len(rows), total))
 
     def _described(self, picked: list[Ints]) -> Iterator[tuple[Any, ...]]:
-        for (run, layout, outcomes, _), indices in zip(self.blocks, picked, strict=True):
+        for (run, layout, outcomes, *_), indices in zip(self.blocks, picked, strict=True):
             examples, targets = layout.questions(run)
             positions = targets[indices], -1 if examples is None else examples[indices]
             keys = np.column_stack(np.broadcast_arrays(run.run_id, layout.id, *positions))
@@ -180,11 +183,13 @@ def find(
             failed = np.any([own == Outcome[name].value for name in wanted], axis=0)
             if solved:
                 failed &= solved[layout.id] == Outcome.correct.value
+            among = np.broadcast_to(True, len(own))
             if word:
                 roles = (role for role in layout.questions(run) if role is not None)
                 asked = np.any([holders[layout.id][role] for role in roles], axis=0)
-                failed &= asked | answered.get(layout.id, False)
-            blocks.append(Block(run, layout, own, failed))
+                among = asked | answered.get(layout.id, False)
+                failed &= among
+            blocks.append(Block(run, layout, own, among, failed))
     return FailedQuestions(db, blocks, wanted)
 
 

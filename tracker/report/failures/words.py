@@ -35,8 +35,8 @@ class Block(NamedTuple):
 
     run: Entrant
     task: Classified
-    scored: Bools
-    failed: Bools  # those that pass the filters
+    among: Bools  # the scored ones: just the word asked for, or all
+    failed: Bools  # those of them that pass the other filters too
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,8 @@ class FailedWords:
     def by_outcome(self) -> Table:
         """Counts for each run."""
         rows = [
-            (run.run_id, run.model, run.dataset, run.variant, int(scored.sum()), int(failed.sum()))
-            for run, _, scored, failed in self.blocks
+            (run.run_id, run.model, run.dataset, run.variant, int(among.sum()), int(failed.sum()))
+            for run, _, among, failed in self.blocks
         ]
         return Table(["run_id", "model", "task", "classifier", "words", "failed"], rows)
 
@@ -60,7 +60,7 @@ class FailedWords:
         rows: list[tuple[Any, ...]] = []
         total = 0
         for (name, dataset_id), blocks in tasks.items():
-            failed, asked = np.sum([(block.failed, block.scored) for block in blocks], axis=0)
+            failed, asked = np.sum([(block.failed, block.among) for block in blocks], axis=0)
             total += int(np.count_nonzero(failed))
             top = most(failed, limit)
             words = look_up(self.db, WORDS, _keys(top, dataset_id))
@@ -114,11 +114,11 @@ def find(db: Database, runs: dict[Entrant, Entrant | None], word: str | None) ->
             query = select(StoredLabel.position).filter_by(dataset_id=dataset_id).where(matches)
             wanted[[position for (position,) in db.rows(query)]] = True
         for run, solver in own.items():
-            scored = (task.labels >= 0) & (task.predicted[run] >= 0)
-            failed = scored & wanted & (task.predicted[run] != task.labels)
+            among = wanted & (task.labels >= 0) & (task.predicted[run] >= 0)
+            failed = among & (task.predicted[run] != task.labels)
             if solver:
                 failed &= task.predicted[solver] == task.labels
-            blocks.append(Block(run, task, scored, failed))
+            blocks.append(Block(run, task, among, failed))
     return FailedWords(db, blocks)
 
 

@@ -1,12 +1,13 @@
 """Accuracy beside coverage: Korogodina et al. 2020, Figures 1 and 2."""
 
-from statistics import fmean
 from typing import Any
 
 from tracker.analogies.results import HEADLINE_PAIRS
 from tracker.report.figures.grids import Cell, Frame, heatmap
 from tracker.report.page.blocks import Block, Picture, percent
-from tracker.report.page.suite import SuiteRuns, leak_notes, method_label
+from tracker.report.page.suite import SuiteRuns
+from tracker.report.remarks import NEEDS_FORMS, leak_notes, method_label
+from tracker.report.scores import overall
 
 _KEY = "Percentages are coverage: the share of questions that are answerable."
 
@@ -40,15 +41,16 @@ def _heatmap(suite: SuiteRuns, subject: str, runs: dict[str, tuple[str, str]]) -
             f"Grey is outside the mean, which takes {HEADLINE_PAIRS} answerable pairs (or all)."
         )
     if any(category.needs_forms for category in suite.drawn):
-        notes.append("† Needs word forms, which a lemmatised model lacks.")
-    notes += leak_notes(list(dict.fromkeys(method for _, method in runs.values()))) + suite.cut
-    entered = {sum(row["in_mean"] for row in column.values()) for column in columns}
+        notes.append(f"† {NEEDS_FORMS}")
+    notes += leak_notes(method for _, method in runs.values()) + suite.cut
+    means = [overall(list(column.values())) for column in columns]
+    entered = {mean["categories"] for mean in means}
     span = f"{min(entered)} to {max(entered)}" if len(entered) > 1 else min(entered)
     labels.append("Mean")
     notes.insert(1, f"The mean is over {span} of {len(suite.categories)} categories.")
     frame = Frame(f"Accuracy of {subject} on {suite.name}", labels, list(runs), notes, totals=True)
-    means = [_mean(list(column.values())) for column in columns]
-    return Picture(f"accuracy {suite.name} {subject}", heatmap(frame, [*cells, means]))
+    cells.append([_cell(mean | {"in_mean": True}) for mean in means])
+    return Picture(f"accuracy {suite.name} {subject}", heatmap(frame, cells))
 
 
 def _cell(score: dict[str, Any]) -> Cell:
@@ -58,10 +60,3 @@ def _cell(score: dict[str, Any]) -> Cell:
     if not score["in_mean"]:
         return Cell(f"({accuracy:.2f})", None, coverage)
     return Cell(f"{accuracy:.2f}", accuracy, coverage)
-
-
-def _mean(scores: list[dict[str, Any]]) -> Cell:
-    entered = [score["accuracy"] for score in scores if score["in_mean"]]
-    coverage = sum(s["answerable"] for s in scores) / sum(s["questions"] for s in scores)
-    accuracy = fmean(entered) if entered else None
-    return _cell({"accuracy": accuracy, "coverage": coverage, "in_mean": True})

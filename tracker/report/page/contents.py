@@ -5,43 +5,41 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from sqlalchemy import distinct, func, select
-
-from tracker.db.database import Database
-from tracker.db.views import view
 from tracker.report.page import accuracy, averaging, geometry, mistakes, offsets, provenance
 from tracker.report.page.blocks import Block, Section, percent
 from tracker.report.page.grammemes import task_parts
 from tracker.report.page.ranking import ranking
 from tracker.report.page.suite import suite_runs
 from tracker.report.scores import similarity_scores
-from tracker.report.selection import Entrant, current_runs
+from tracker.report.selection import Entrant, revision_notes
 from tracker.table import Table
 from tracker.wording import counted
 from tracker.workspace import Workspace
 
 
-def contents(workspace: Workspace) -> list[Section]:
+def contents(workspace: Workspace, chosen: Sequence[Entrant]) -> list[Section]:
     """A section for each dataset, as it was last revised, and then what was run."""
     by_dataset = defaultdict(list)
-    for run in current_runs(workspace.db):
+    for run in chosen:
         by_dataset[run.dataset].append(run)
     sections = []
     for name, runs in by_dataset.items():
         revision = max(run.revision for run in runs)
         latest = [run for run in runs if run.revision == revision]
         stale = ", ".join(str(run.run_id) for run in runs if run.revision < revision)
-        note = f"This is revision {revision}. Runs on earlier ones are in no figure: {stale}."
+        notes = revision_notes(latest)
+        if stale:
+            notes.append(
+                f"This is revision {revision}. Runs on earlier ones are in no figure: {stale}."
+            )
         heading, parts = _KINDS[runs[0].kind]
-        blocks = [*[note] * bool(stale), *parts(workspace, latest)]
+        blocks = [*notes, *parts(workspace, latest)]
         sections.append(Section(f"{heading}: {name}", blocks))
-    return [*sections, Section("What was run", provenance.what_was_run(workspace.db))]
+    return [*sections, Section("What was run", provenance.what_was_run(workspace.db, chosen))]
 
 
-def summary(db: Database) -> str:
-    runs = view(db, "current_runs").c
-    query = select(func.count(), *(func.count(distinct(c)) for c in (runs.model, runs.dataset)))
-    ((n, models, datasets),) = db.rows(query)
+def summary(runs: Sequence[Entrant]) -> str:
+    n, models, datasets = len(runs), len({r.model for r in runs}), len({r.dataset for r in runs})
     now = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     return (
         f"{counted(n, 'run')} of {counted(models, 'model')} on {counted(datasets, 'dataset')}. "

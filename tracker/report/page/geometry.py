@@ -11,7 +11,7 @@ from tracker.db.database import Database
 from tracker.db.views import view
 from tracker.report.figures.grids import Cell, Frame, heatmap
 from tracker.report.page.blocks import Block, Folded, Picture, percent
-from tracker.report.page.suite import SuiteRuns, category_label
+from tracker.report.page.suite import SuiteRuns
 from tracker.table import Table
 
 MOST_OUTLIERS = 4
@@ -99,8 +99,8 @@ def _outliers(db: Database, suite: SuiteRuns, models: list[str]) -> list[Block]:
     blocks: list[Block] = []
     for model in models:
         rows = [
-            (category_label(c), len(pairs), ", ".join(pairs[:MOST_OUTLIERS]))
-            for c in suite.drawn
+            (label, len(pairs), ", ".join(pairs[:MOST_OUTLIERS]))
+            for c, label in zip(suite.drawn, suite.labels, strict=True)
             if (pairs := found[model, c.name])
         ]
         table = Table(["category", "outliers", f"the first {MOST_OUTLIERS}"], rows, notes=[note])

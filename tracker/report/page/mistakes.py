@@ -5,18 +5,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from tracker.analogies.outcomes import NEAR_MISS_RANK
+from tracker.analogies.outcomes import NEAR_MISS_RANK, Outcome
 from tracker.report.failures import Failures, failures, grids
 from tracker.report.figures.grids import Frame, share_bars
 from tracker.report.page.blocks import Block, Folded, Picture
-from tracker.report.page.suite import SuiteRuns, leak_notes, method_label
+from tracker.report.page.suite import SuiteRuns
+from tracker.report.remarks import leak_notes, method_label
 from tracker.table import Table
 from tracker.workspace import Workspace
 
 EXAMPLES = 3  # of each outcome
 
 _OUTCOMES = {
-    "correct": ("#1f5fa8", ""),
+    "correct": ("#1f5fa8", "the first answer is right"),
     "near_miss": ("#8fbfe3", f"the right answer is among the first {NEAR_MISS_RANK}"),
     "form_of_expected": ("#3a9b7a", "the model gave another form of the right word"),
     "form_of_input": ("#f0b544", "the model gave a form of one of the question's words"),
@@ -36,12 +37,10 @@ def why_failed(workspace: Workspace, suite: SuiteRuns) -> list[Block]:
         return failures(workspace, models, datasets=[suite.name], **options)
 
     shares: dict[tuple[str, str], dict[str, dict[str, float]]] = defaultdict(dict)
-    for row in find([], by="outcome").rows.records():
+    for row in find(list(suite.models), by="outcome").rows.records():
         if (run := (row["model"], row["method"])) in suite.runs:
             shares[run][row["category"]] = _shares(row)
-    meanings = (
-        f"“{name.replace('_', ' ')}” if {why}" for name, (_, why) in _OUTCOMES.items() if why
-    )
+    meanings = (f"“{each.name.replace('_', ' ')}” if {_OUTCOMES[each.name][1]}" for each in Outcome)
     examples = [
         find(models[:1], methods=[method], outcomes=[name], limit=EXAMPLES).rows
         for name in _OUTCOMES
@@ -67,7 +66,7 @@ def why_failed(workspace: Workspace, suite: SuiteRuns) -> list[Block]:
     )
     each = [[shares[model, method][c.name] for model in models] for c in suite.drawn]
     return [
-        f"A question's outcome is “correct”, or else {'; '.join(meanings)}.",
+        f"A question's outcome is the first that applies: {'; '.join(meanings)}.",
         Picture(f"outcomes {suite.name}", share_bars(by_method, means, _COLOURS)),
         Picture(f"outcomes {suite.name} {method}", share_bars(by_category, each, _COLOURS)),
         *[replace(listed, title=f"Examples: {models[0]}, {method}")] * bool(listed.rows),

@@ -14,7 +14,8 @@ from tracker.errors import TrackerError
 from tracker.registry.models import require_model
 from tracker.report.figures.arrows import PAIRS, Panel, arrow_plots
 from tracker.report.page.blocks import Block, Picture
-from tracker.report.page.suite import SuiteRuns, category_label
+from tracker.report.page.suite import SuiteRuns
+from tracker.report.remarks import category_label
 from tracker.words.keys import key
 from tracker.words.readings import readings
 from tracker.workspace import Workspace
@@ -51,8 +52,8 @@ def arrows(workspace: Workspace, suite: SuiteRuns) -> list[Block]:
         return blocks[2:]
     knowers = np.sum([pairs.known for pairs in embedded.values()], axis=0)
     spans = next(iter(embedded.values())).spans
-    for category, stored, span in zip(categories, suite.categories, spans, strict=False):
-        label = category_label(stored)
+    for category, span in zip(categories, spans, strict=True):
+        label = category_label(category.name, category.title)
         if chosen := choose_pairs(category.pairs, knowers[span], crc32(category.name.encode())):
             rows = span.start + np.array(chosen)
             panels = [_panel(name, pairs, rows) for name, pairs in embedded.items()]

@@ -1,23 +1,22 @@
 """What was run on what."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from sqlalchemy import func, select
 
 from tracker.db.database import Database
 from tracker.db.tables.core import Dataset, Run, StoredModel
-from tracker.db.views import view
 from tracker.report.page.blocks import Block, Folded
+from tracker.report.selection import Entrant
 from tracker.table import Table
 from tracker.wording import counted
 
 HASH = 12  # characters shown
 
 
-def what_was_run(db: Database) -> list[Block]:
-    current = select(view(db, "current_runs").c.run_id)
-    is_current = Run.id.in_(current) & Run.dataset_id.is_not(None)
-    runs = db.rows(select(Run).where(is_current).order_by(Run.id))
+def what_was_run(db: Database, chosen: Sequence[Entrant]) -> list[Block]:
+    runs = db.rows(select(Run).where(Run.id.in_(run.run_id for run in chosen)).order_by(Run.id))
     m, d = StoredModel, Dataset
     models = db.rows(select(m).where(m.id.in_({run.model_id for run in runs})).order_by(m.id))
     datasets = db.rows(select(d).where(d.id.in_({run.dataset_id for run in runs})).order_by(d.id))

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from tracker.report.comparison import Comparison, compare
+from tracker.report.comparison import compare
 from tracker.report.comparison.contests import KINDS
 from tracker.report.figures.intervals import Estimate, interval_plot
 from tracker.report.page.blocks import Block, Folded, Picture, percent
-from tracker.report.page.suite import leak_notes, method_label
+from tracker.report.remarks import leak_notes, method_label
 from tracker.report.selection import Entrant
+from tracker.table import Results
 from tracker.workspace import Workspace
 
 
@@ -19,7 +20,7 @@ def ranking(workspace: Workspace, runs: Sequence[Entrant]) -> list[Block]:
     axes = [axis for axis, names in (("model", models), ("method", methods)) if len(names) > 1]
     blocks: list[Block] = []
     for axis in axes or ["model"]:
-        found = compare(workspace, datasets=[runs[0].dataset], across=f"{axis}s")
+        found = compare(workspace, sorted(models), datasets=[runs[0].dataset], across=f"{axis}s")
         tables = Folded("Tables and paired differences, from tracker compare", found.grids)
         picture = _picture(found, runs[0], axis)
         shown: list[Block] = [picture or "Too little is answerable by all for a score.", tables]
@@ -33,7 +34,7 @@ def ranking(workspace: Workspace, runs: Sequence[Entrant]) -> list[Block]:
     return [*[about] * (len(models) > 1), *blocks]
 
 
-def _picture(found: Comparison, run: Entrant, axis: str) -> Picture | None:
+def _picture(found: Results, run: Entrant, axis: str) -> Picture | None:
     rows = [r for r in found.rows.records() if r["revision"] == run.revision]
     headlines = [row for row in rows if row["category"] is None]
     if all(row["value"] is None for row in headlines):
@@ -56,7 +57,7 @@ def _picture(found: Comparison, run: Entrant, axis: str) -> Picture | None:
     if len(rows) > len(headlines):
         notes.append("Accuracy is the mean over categories.")
     notes += [note.removeprefix(f"{run.dataset}: ") for note in found.rows.notes]
-    notes += leak_notes(list(dict.fromkeys(row["method"] or "" for row in headlines)))
+    notes += leak_notes(row["method"] or "" for row in headlines)
     title = f"{kind.measure[0].upper()}{kind.measure[1:]} on {run.dataset}, by {axis}"
     return Picture(
         f"ranking {run.dataset} {axis}s", interval_plot(title, estimates, columns, notes)
@@ -81,7 +82,9 @@ def _estimates(rows: list[dict[str, Any]], axis: str) -> list[Estimate]:
             f"{row['vocabulary']:,}",
             ", ".join(map(str, sorted(beaten))),
         ]
-        name = f"{number[row[axis]]}. " * (len(scores) > 1) + _name(row[axis], axis)
+        name = _name(row[axis], axis)
+        if interval and len(scores) > 1:
+            name = f"{number[row[axis]]}. {name}"
         estimates.append(Estimate(name, interval, facts))
     return estimates
 

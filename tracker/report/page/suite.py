@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from tracker.analogies.methods import METHODS
 from tracker.db.database import Database
 from tracker.db.tables.analogies import StoredCategory
 from tracker.db.tables.core import StoredModel
+from tracker.report.remarks import category_label
 from tracker.report.scores import analogy_scores
 from tracker.report.selection import Entrant
 
@@ -33,7 +33,7 @@ class SuiteRuns:
 
     @property
     def labels(self) -> list[str]:
-        return list(map(category_label, self.drawn))
+        return [category_label(category.name, category.title) for category in self.drawn]
 
     @property
     def cut(self) -> list[str]:
@@ -61,19 +61,3 @@ def suite_runs(db: Database, runs: Sequence[Entrant]) -> SuiteRuns:
         {(run.model, run.method): run for run in runs},
         dict(scores),
     )
-
-
-def category_label(category: Row[Any]) -> str:
-    return f"{category.name} {category.title}".strip()
-
-
-def method_label(method: str) -> str:
-    return method + " (leaks)" * (method in METHODS and METHODS[method].leaks)
-
-
-def leak_notes(methods: Sequence[str]) -> list[str]:
-    return [
-        f"{method} leaks: the answer is inside its mean offset, so its accuracy is inflated."
-        for method in methods
-        if method_label(method) != method
-    ]

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, insert, select
 
 from tracker.analogies.methods import METHODS
 from tracker.analogies.questions import ask
-from tracker.analogies.results import RATES, Evaluation, Predictions, Shape
+from tracker.analogies.results import RATES, Evaluation, Predictions, Shape, headline
 from tracker.db.bulk import insert_rows
 from tracker.db.datasets import category_ids
 from tracker.db.packing import MODEL_ROW, OUTCOME, pack
@@ -18,7 +18,7 @@ from tracker.db.tables import analogies as t
 from tracker.embeddings.store import open_model
 from tracker.report.formats import csv_file
 from tracker.report.samples import category_geometry, failure_sample
-from tracker.report.scores import analogy_scores
+from tracker.report.scores import analogy_grids, analogy_scores
 from tracker.runs import steps
 from tracker.runs.spec import EvaluationSpec, Record
 from tracker.workspace import Workspace
@@ -32,6 +32,8 @@ class AnalogySpec(EvaluationSpec):
     version = 1
     libraries = ("numba", "pymorphy3")
     compute = staticmethod(steps.analogies)
+    scores = staticmethod(analogy_scores)
+    grids = staticmethod(analogy_grids)
     shown = ("accuracy", "coverage", "categories", "mrr", "hits_at_10", "accuracy_unexcluded")
 
     method: str
@@ -57,9 +59,10 @@ class AnalogySpec(EvaluationSpec):
         self, workspace: Workspace, connection: Connection, run: Row[Any], result: Evaluation
     ) -> None:
         ids = category_ids(connection, run.dataset_id)
-        headline = result.headline()
         connection.execute(
-            insert(t.AnalogyRun).values(run_id=run.id, method=self.method, **headline)
+            insert(t.AnalogyRun).values(
+                run_id=run.id, method=self.method, **headline(result.scores)
+            )
         )
         connection.execute(
             insert(t.AnalogyResult),
@@ -83,13 +86,11 @@ class AnalogySpec(EvaluationSpec):
         return super().params(workspace) | {"leaks": METHODS[self.method].leaks}
 
     def record(self, workspace: Workspace, run: Row[Any]) -> Record:
-        (headline,) = workspace.db.rows(select(t.AnalogyRun).filter_by(run_id=run.id))
-        metrics = {name: getattr(headline, name) for name in (*RATES, "categories", "questions")}
-        metrics["coverage"] = headline.answerable / headline.questions
-        scores, geometry = (
-            analogy_scores(workspace.db, [run.id]),
-            category_geometry(workspace.db, run.id),
-        )
+        (summary,) = workspace.db.rows(select(t.AnalogyRun).filter_by(run_id=run.id))
+        metrics = {name: getattr(summary, name) for name in (*RATES, "categories", "questions")}
+        metrics["coverage"] = summary.answerable / summary.questions
+        scores = analogy_scores(workspace.db, [run.id])
+        geometry = category_geometry(workspace.db, run.id)
         for table, names in ((scores, (*RATES, "coverage")), (geometry, Shape._fields[1:])):
             for row in table.records():
                 metrics |= {f"{name}/{row['category']}": row[name] for name in names}

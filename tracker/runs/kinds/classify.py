@@ -14,7 +14,7 @@ from tracker.files.writing import publish
 from tracker.grammemes.results import Evaluation
 from tracker.grammemes.settings import VERSION, Settings
 from tracker.report.formats import csv_file
-from tracker.report.scores import classification_scores
+from tracker.report.scores import classification_grids, classification_scores
 from tracker.runs import steps
 from tracker.runs.spec import EvaluationSpec, Record
 from tracker.workspace import Workspace
@@ -26,7 +26,9 @@ class ClassifySpec(EvaluationSpec):
     version = VERSION
     libraries = ("scikit-learn", "skops", "pymorphy3")
     compute = staticmethod(steps.classify)
-    shown = ("weighted_f1", "macro_f1", "spelling_f1", "majority_f1", "coverage", "words")
+    scores = staticmethod(classification_scores)
+    grids = staticmethod(classification_grids)
+    shown = ("weighted_f1", "spelling_f1", "coverage")  # few: MLflow orders them by alphabet
 
     classifier: str
     features: str
@@ -102,7 +104,7 @@ class ClassifySpec(EvaluationSpec):
         (scores,) = classification_scores(db, [run.id]).records()
         classes = db.table(select(t.ClassScore).filter_by(run_id=run.id).order_by("label"))
         slices = db.table(select(t.SliceScore).filter_by(run_id=run.id).order_by("position"))
-        metrics = {name: scores[name] for name in self.shown}
+        metrics = {name: scores[name] for name in (*self.shown, "macro_f1", "majority_f1", "words")}
         metrics |= {f"f1/{row['label']}": row["f1"] for row in classes.records()}
         metrics |= {
             f"weighted_f1/{row['slice']}": row["weighted_f1"] for row in slices.records()[1:]

@@ -25,6 +25,7 @@ from tracker.workspace import Workspace
 class MakingSpec(Spec):
     """The model gets its name only with the run's result, so there is never half of one."""
 
+    scores = staticmethod(made_models)
     shown = ("words", "dim", "seconds")
 
     name: str

@@ -23,6 +23,7 @@ class SimilaritySpec(EvaluationSpec):
     version = 1
     libraries = ("scipy",)
     compute = staticmethod(steps.similarity)
+    scores = staticmethod(similarity_scores)
     shown = ("spearman", "pearson", "coverage")
 
     @property

@@ -10,7 +10,7 @@ from tracker.errors import TrackerError
 from tracker.observer import Observer
 from tracker.redaction import one_line
 from tracker.runs.mirror import target
-from tracker.runs.mirror.process import mlflow_helper
+from tracker.runs.mirror.process import import_mlflow, mlflow_helper
 from tracker.workspace import Workspace
 
 SERVER_SECONDS = 4  # the longest that a command waits for a server once its own work is done
@@ -61,8 +61,11 @@ class Mirror:
         """Log a folder of files as a run of the reports experiment."""
         if not self._workspace.mirrors:
             return
-        self._submit("publish", name, folder)
-        if trouble := self._wait():
+        self._submit("open_reports")
+        if not (trouble := self._wait()):
+            self._submit("publish", name, folder)
+            trouble = self._wait(patient=True)  # it has answered, and each request is bounded
+        if trouble:
             self._workspace.observer.note(f"The report is not in MLflow: {trouble}.")
 
     def ask(self, action: str) -> Any:
@@ -86,19 +89,19 @@ class Mirror:
                 "brings it level."
             )
 
-    def _wait(self) -> str | None:
+    def _wait(self, *, patient: bool = False) -> str | None:
         """Wait for the helper, and give its trouble if it had any."""
         assert self._future
         # The helper bounds its own waits on a local file, but cannot bound a server's.
-        began, local = time.monotonic(), target.local_file(self._workspace)
+        began, patient = time.monotonic(), patient or bool(target.local_file(self._workspace))
         try:
-            self._future.result(None if local else max(self._patience, 0))
+            self._future.result(None if patient else max(self._patience, 0))
         except TimeoutError:
             return f"{target.address(self._workspace)} is slow to answer"
         except Exception as error:
             return one_line(error).rstrip(".")
         finally:
-            self._patience -= time.monotonic() - began
+            self._patience -= 0 if patient else time.monotonic() - began
         return None
 
     def _submit(self, action: str, *arguments: object) -> Future[Any]:
@@ -114,6 +117,7 @@ def sync(workspace: Workspace) -> int:
 
 def _call(action: str, workspace: Workspace, *arguments: object) -> Any:
     """In the helper, the only process that imports MLflow."""
+    import_mlflow()
     from tracker.runs.mirror import syncing
 
     try:

@@ -1,10 +1,13 @@
 """The helper process that talks to MLflow. Quick to import, so that it can be started first."""
 
 import os
-from contextlib import suppress
+import sys
 from importlib import import_module
 
 from tracker.runs.processes import Helper
+from tracker.variables import mirrors
+
+UNNEEDED = ("pandas", "pyarrow", "scipy")
 
 
 def environment() -> dict[str, str]:
@@ -27,10 +30,16 @@ def mlflow_helper() -> Helper:
 
 def warm_up() -> None:
     """Begin MLflow's seconds of imports on a core that is idle while this process does its own."""
-    if os.getenv("TRACKER_MIRROR") != "off":
-        mlflow_helper().warm_up(_import_mlflow)
+    if mirrors():
+        mlflow_helper().warm_up(import_mlflow)
 
 
-def _import_mlflow() -> None:
-    with suppress(ImportError):  # whatever is wrong will be said when it is used
+def import_mlflow() -> None:
+    """As its skinny edition would, without the libraries that only logging models needs."""
+    hidden = {name: None for name in UNNEEDED if name not in sys.modules}
+    sys.modules.update(hidden)  # type: ignore[arg-type]  # None makes an import fail
+    try:
         import_module("mlflow.store.tracking.sqlalchemy_store")
+    finally:
+        for name in hidden:
+            del sys.modules[name]

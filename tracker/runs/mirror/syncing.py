@@ -1,6 +1,7 @@
 """Copying runs from the database to MLflow. Any step may be cut short and done again."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ import sqlalchemy as sa
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag, ViewType
 from mlflow.entities import Run as Copy
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
 from tracker.db.tables.core import RemovedRun, Run, StudyRun
@@ -45,7 +47,8 @@ def update(workspace: Workspace, own: Collection[int]) -> None:
             if spent > BACKLOG_SECONDS:
                 raise TrackerError("it has earlier runs to catch up on")
             began = time.monotonic()
-            copier.copy(run)
+            copies = _copies(client, [copier.experiment_id(run.kind)], run.token)
+            copier.copy(run, copies[run.token])
             spent += 0 if run.id in own else time.monotonic() - began
 
 
@@ -55,8 +58,9 @@ def sync(workspace: Workspace) -> int:
         _forget_removed(workspace, client)
         runs = workspace.db.rows(sa.select(Run).where(target.is_mirrored()).order_by(Run.id))
         copier = _Copier(workspace, client)
+        copies = _copies(client, [copier.experiment_id(kind) for kind in {r.kind for r in runs}])
         for run in runs:
-            copier.copy(run)
+            copier.copy(run, copies[run.token])
         return len(runs)
 
 
@@ -69,6 +73,11 @@ def links(workspace: Workspace) -> dict[str, str]:
         return {
             kind: table_link(e) for kind, e in found.items() if e and e.lifecycle_stage == "active"
         }
+
+
+def open_reports(workspace: Workspace) -> None:
+    with opened(workspace, patient=False) as client:
+        experiment(workspace, client, "reports")
 
 
 def publish(workspace: Workspace, name: str, folder: Path) -> None:
@@ -86,15 +95,19 @@ class _Copier:
             lambda kind: experiment(workspace, client, kind, KINDS[kind].shown).experiment_id
         )
 
-    def copy(self, run: sa.Row[Any]) -> None:
-        client, copy = self.client, self._copy_of(run)
+    def copy(self, run: sa.Row[Any], copies: list[Copy]) -> None:
+        """Make one whole copy out of those that MLflow has, if any."""
+        client, copy = self.client, self._one_copy(run, copies)
         run_id, status = copy.info.run_id, _STATUS[run.status]
         studies = self.workspace.db.rows(sa.select(StudyRun.study).filter_by(run_id=run.id))
         study = ", ".join(sorted(name for (name,) in studies))
         if study != copy.data.tags.get("study", ""):
             client.set_tag(run_id, "study", study)
         # The status is set last, so a finished copy is a whole one unless its files are lost.
-        if not (copy.info.status == status == "FINISHED" and client.list_artifacts(run_id)):
+        if not (
+            copy.info.status == status == "FINISHED"
+            and _files(self.workspace, copy).list_artifacts()
+        ):
             self._fill(run, copy)
             if run.finished_at:
                 client.set_terminated(run_id, status, _milliseconds(run.finished_at))
@@ -105,13 +118,11 @@ class _Copier:
             with self.workspace.db.write() as connection:
                 connection.execute(sa.update(Run).filter_by(id=run.id).values(mirrored=mirrored))
 
-    def _copy_of(self, run: sa.Row[Any]) -> Copy:
-        experiment_id = self.experiment_id(run.kind)
-        copies = _copies(self.client, [experiment_id], run.token)
+    def _one_copy(self, run: sa.Row[Any], copies: list[Copy]) -> Copy:
         if not copies:
             tags = {"tracker.token": run.token, "tracker.run_id": str(run.id)}
             return self.client.create_run(
-                experiment_id, _milliseconds(run.started_at), tags, run.name
+                self.experiment_id(run.kind), _milliseconds(run.started_at), tags, run.name
             )
         first, *twins = sorted(copies, key=lambda copy: copy.info.lifecycle_stage != "active")
         if first.info.lifecycle_stage != "active":
@@ -151,19 +162,32 @@ class _Copier:
 def _forget_removed(workspace: Workspace, client: MlflowClient) -> None:
     for (token,) in workspace.db.rows(sa.select(RemovedRun.token)):
         ours = client.search_experiments(filter_string=f"name LIKE '{PREFIX}%'")
-        for copy in _copies(client, [found.experiment_id for found in ours], token):
+        for copy in _copies(client, [found.experiment_id for found in ours], token)[token]:
             with suppress(Exception):  # not every server lets a client delete files
-                get_artifact_repository(
-                    copy.info.artifact_uri, workspace.mlflow_uri
-                ).delete_artifacts()
+                _files(workspace, copy).delete_artifacts()
             if copy.info.lifecycle_stage == "active":
                 client.delete_run(copy.info.run_id)
         with workspace.db.write() as connection:
             connection.execute(sa.delete(RemovedRun).filter_by(token=token))
 
 
-def _copies(client: MlflowClient, experiment_ids: list[str], token: str) -> list[Copy]:
-    return client.search_runs(experiment_ids, f"tags.`tracker.token` = '{token}'", ViewType.ALL)
+def _copies(
+    client: MlflowClient, experiment_ids: list[str], token: str | None = None
+) -> dict[str, list[Copy]]:
+    """MLflow's runs, deleted ones too, by the token of the run that they copy: one, or all."""
+    wanted = f"tags.`tracker.token` = '{token}'" if token else ""
+    found, page = defaultdict(list), None
+    while experiment_ids:
+        copies = client.search_runs(experiment_ids, wanted, ViewType.ALL, page_token=page)
+        for copy in copies:
+            found[copy.data.tags.get("tracker.token", "")].append(copy)
+        if not (page := copies.token):
+            break
+    return found
+
+
+def _files(workspace: Workspace, copy: Copy) -> ArtifactRepository:
+    return get_artifact_repository(copy.info.artifact_uri, workspace.mlflow_uri)
 
 
 def _milliseconds(moment: datetime) -> int:

@@ -41,18 +41,7 @@ def serving(
     }
     with TemporaryFile() as log:
         server = subprocess.Popen(
-            [
-                sys.executable,
-                "-m",
-                "mlflow",
-                "ui",
-                "--host",
-                HOST,
-                "--port",
-                str(port),
-                "--workers",
-                "1",
-            ],
+            [sys.executable, *f"-m mlflow ui --host {HOST} --port {port} --workers 1".split()],
             cwd=file.parent if file else workspace.folder,
             env=os.environ | environment() | settings,
             stdout=log,

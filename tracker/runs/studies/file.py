@@ -67,7 +67,7 @@ class Classify(Grid):
 
 
 class Similarity(Grid):
-    datasets: Names
+    datasets: list[str] = []  # none means all
 
 
 class Study(_Part):

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import select
 
@@ -10,14 +11,13 @@ from tracker.analogies.methods import METHODS
 from tracker.db.tables.core import StoredModel
 from tracker.embeddings.catalogue import read_catalogue
 from tracker.embeddings.limits import MAX_WORDS
-from tracker.embeddings.store import Summary
 from tracker.embeddings.training.corpus import check_corpus
 from tracker.errors import TrackerError
 from tracker.grammemes.settings import Settings
 from tracker.registry.datasets import dataset_names
 from tracker.registry.models import BUILTIN, check_new_name, model_names, name_taken
 from tracker.registry.names import chosen
-from tracker.runs.requests import no_subwords, summary_of
+from tracker.runs.requests import no_subwords, similarity_sets
 from tracker.runs.studies.file import Analogies, Classify, Similarity, Study, find_study, read_study
 from tracker.table import Table
 from tracker.workspace import Workspace
@@ -67,6 +67,11 @@ def make_plan(workspace: Workspace, name: str | Path, corpus: Path | None) -> Pl
     path = find_study(name)
     study = read_study(path)
     try:
+        named = [
+            grid.model_copy(update={"datasets": similarity_sets(workspace, grid.datasets)})
+            for grid in study.similarity
+        ]
+        study = study.model_copy(update={"similarity": named})
         _check_names(workspace, study)
         stages = _stages(study)
         _check_abilities(workspace, study)
@@ -125,15 +130,24 @@ def _stages(study: Study) -> list[list[str]]:
     return stages
 
 
+class _Abilities(NamedTuple):
+    words: int  # at most
+    dim: int
+    has_output: bool
+    has_subwords: bool
+
+
 def _check_abilities(workspace: Workspace, study: Study) -> None:
     """Refuse taken names, and what a stored or trained model will not have."""
 
-    def foreseen(name: str) -> Summary | None:
+    def foreseen(name: str) -> _Abilities | None:
         if new := study.train.get(name):
-            return Summary("", MAX_WORDS, new.options.dim, False, new.options.subwords, True)
+            return _Abilities(MAX_WORDS, new.options.dim, True, new.options.subwords)
         if name == BUILTIN:
-            return Summary("", MAX_WORDS, 300, False, False, False)
-        return summary_of(stored[name]) if name in stored else None
+            return _Abilities(MAX_WORDS, 300, has_output=False, has_subwords=False)
+        if model := stored.get(name):
+            return _Abilities(model.words, model.dim, model.has_output, model.has_subwords)
+        return None
 
     stored = {model.name: model for model in workspace.db.peek(select(StoredModel))}
     for name in stored.keys() & {*study.train, *study.derive}:
@@ -145,7 +159,7 @@ def _check_abilities(workspace: Workspace, study: Study) -> None:
 
     for derived in study.derive.values():
         if parent := foreseen(derived.parent):
-            derived.options.check(parent)
+            derived.options.check(parent.words, parent.dim, parent.has_output)
     for name in (name for grid in study.classify if grid.unseen for name in grid.models):
         if (model := foreseen(name)) and not model.has_subwords:
             raise no_subwords([name])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -35,21 +35,19 @@ def run_study(
     requests.check_seed(seed)
     plan = make_plan(workspace, study, Path(corpus) if corpus else None)
     if dry_run:
-        return Batch(plan.table(), [plan.table()])
+        return Batch.of(plan.table())
     set_up(workspace)
     return _Progress(workspace, plan, seed, enqueue_only).run()
 
 
+@dataclass
 class _Progress:
-    def __init__(self, workspace: Workspace, plan: Plan, seed: int, enqueue_only: bool) -> None:
-        self.workspace, self.plan, self.seed, self.enqueue_only = (
-            workspace,
-            plan,
-            seed,
-            enqueue_only,
-        )
-        self.missing: set[str] = set()  # models that failed, or are still in the queue
-        self.failures: list[str] = []
+    workspace: Workspace
+    plan: Plan
+    seed: int
+    enqueue_only: bool
+    missing: set[str] = field(default_factory=set)  # models that failed, or are still in the queue
+    failures: list[str] = field(default_factory=list)
 
     def run(self) -> Batch:
         workspace, study = self.workspace, self.plan.study
@@ -75,7 +73,7 @@ class _Progress:
         members = select(StudyRun.run_id).filter_by(study=self.plan.name)
         listing = runs_table(workspace, Run.id.in_(members))
         if self.enqueue_only or not tables:
-            return Batch(listing, [listing], self.failures)
+            return Batch.of(listing, self.failures)
         return self._results(tables)
 
     def _make(self, names: list[str]) -> None:
