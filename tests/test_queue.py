@@ -13,6 +13,7 @@ from tracker.workspace import Workspace
 pytestmark = pytest.mark.both_databases
 
 PREDICTIONS = "select * from analogy_predictions order by suite, method, b, a"
+ENDLESS = ("--epochs", 1000, "--dim", 2000, "--no-lemmas", "--sample", 0)
 PAIRWISE = [f"--method={name}" for name in ("3cosadd", "only-b", "ignore-a")]
 
 
@@ -35,8 +36,7 @@ def start_worker(cli, *options):
 
 def enqueue_endless(cli):
     (cli.folder / "text.txt").write_text("Мама мыла раму и пела песню дома.\n" * 20_000)
-    endless = ("--epochs", 1000, "--dim", 2000, "--no-lemmas", "--sample", 0)
-    cli("run", "train", "endless", "--corpus", "text.txt", *endless, "--enqueue-only")
+    cli("run", "train", "endless", "--corpus", "text.txt", *ENDLESS, "--enqueue-only")
 
 
 def test_workers_that_are_killed_store_what_one_quiet_process_does(cli, short_lease, monkeypatch):
@@ -90,6 +90,14 @@ def test_a_signal_hands_the_run_back(cli, stop):
     assert "Traceback" not in worker.communicate(timeout=30)[1]
     assert (run(cli)["status"], run(cli)["losses"]) == ("queued", 0)
     assert cli.json("models", "list") == []
+
+
+def test_an_interrupted_command_says_what_is_left(cli):
+    enqueue_endless(cli)
+    command = cli.spawn("run", "train", "endless", "--corpus", "text.txt", *ENDLESS)
+    until(lambda: run(cli)["status"] == "running")
+    command.send_signal(signal.SIGINT)
+    assert "Stopped with 1 run queued" in command.communicate(timeout=30)[1]
 
 
 def test_cancel_stops_a_running_run_and_retry_queues_it(cli):

@@ -73,13 +73,15 @@ _KINDS = {
 
 
 def set_up(workspace: Workspace) -> None:
-    """Create or migrate the database, and seed it. An edited seed becomes a new revision."""
+    """Create or migrate the database, and seed it."""
     if workspace.db.created:
         return
     if backup := workspace.db.create():
         workspace.observer.note(f"Upgraded the database. Its backup is {backup}.")
-    suite = analogy_files.read_analogies(SEEDS / BUILTIN_SUITE).content
-    _save(workspace, "analogies", BUILTIN_SUITE, suite, "built in")
+    with workspace.db.read() as connection:
+        seeded = _latest(connection, BUILTIN_SUITE)
+    if not seeded:
+        _store_builtin(workspace, [BUILTIN_SUITE])
 
 
 def import_dataset(workspace: Workspace, kind: str, path: str | Path, name: str) -> Table:
@@ -101,7 +103,7 @@ def import_dataset(workspace: Workspace, kind: str, path: str | Path, name: str)
 
 def export_dataset(workspace: Workspace, name: str, path: str | Path) -> None:
     """Write a dataset's latest revision in the format that the path's ending names."""
-    _store_dictionary_labels(workspace, [name])
+    _store_builtin(workspace, [name])
     dataset = require_dataset(workspace, name)
     _KINDS[dataset.kind].write(load_dataset(workspace, name, dataset.revision), Path(path))
 
@@ -125,8 +127,8 @@ def dataset_names(workspace: Workspace, kind: str) -> list[str]:
 
 
 def ready_datasets(workspace: Workspace, names: Sequence[str]) -> list[Row[Any]]:
-    """The latest revisions. Label sets from the dictionary are stored if need be."""
-    _store_dictionary_labels(workspace, names)
+    """The latest revisions. Built-in datasets are stored if need be."""
+    _store_builtin(workspace, names)
     return [require_dataset(workspace, name) for name in names]
 
 
@@ -145,7 +147,12 @@ def load_dataset(workspace: Workspace, name: str, revision: int) -> Any:
         return _KINDS[dataset.kind].load(connection, dataset.id)
 
 
-def _store_dictionary_labels(workspace: Workspace, names: Sequence[str]) -> None:
+def _store_builtin(workspace: Workspace, names: Sequence[str]) -> None:
+    """An edited seed becomes a new revision. Label sets are drawn from the dictionary once."""
+    if BUILTIN_SUITE in names:
+        set_up(workspace)
+        suite = analogy_files.read_analogies(SEEDS / BUILTIN_SUITE).content
+        _save(workspace, "analogies", BUILTIN_SUITE, suite, "built in")
     if wanted := [name for name in names if name in GRAMMEMES]:
         set_up(workspace)
         with workspace.db.read() as connection:
