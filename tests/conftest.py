@@ -21,10 +21,12 @@ import pytest
 from filelock import FileLock
 
 from tracker.cli import invoke
+from tracker.effort import tune_process
 from tracker.runs.mirror.process import environment
 from tracker.runs.mirror.target import file_uri
 from tracker.runs.processes import stop_idle_helpers
 
+tune_process()
 os.environ.update(environment())
 for variable in [
     *(name for name in os.environ if name.startswith("TRACKER_")),

@@ -333,7 +333,10 @@ def test_a_signal_stops_a_long_query_and_a_wait_for_the_lock(cli):
     endless = "with recursive n(i) as (select 1 union all select i + 1 from n) select max(i) from n"
     with closing(sqlite3.connect("tracker.db")) as writer:
         writer.execute("BEGIN IMMEDIATE")
-        for command in (cli.spawn("sql", endless), cli.spawn("db", "upgrade")):
+        for command in (
+            cli.spawn("sql", endless),
+            cli.spawn("data", "remove", "ru-analogies", "-y"),
+        ):
             files = psutil.Process(command.pid).open_files
             until(lambda files=files: any(file.path.endswith("tracker.db-wal") for file in files()))
             time.sleep(0.5)

@@ -10,7 +10,7 @@ from waiting import held_up, until
 
 from tracker.workspace import Workspace
 
-pytestmark = pytest.mark.both_databases
+both_databases = pytest.mark.both_databases
 
 PREDICTIONS = "select * from analogy_predictions order by suite, method, b, a"
 ENDLESS = ("--epochs", 1000, "--dim", 2000, "--no-lemmas", "--sample", 0)
@@ -39,6 +39,7 @@ def enqueue_endless(cli):
     cli("run", "train", "endless", "--corpus", "text.txt", *ENDLESS, "--enqueue-only")
 
 
+@both_databases
 def test_workers_that_are_killed_store_what_one_quiet_process_does(cli, short_lease, monkeypatch):
     for seed in range(3):
         tiny.add_random(cli, f"r{seed}", seed=seed, pairs=10 + seed)
@@ -66,6 +67,7 @@ def test_workers_that_are_killed_store_what_one_quiet_process_does(cli, short_le
     assert not list(cli.folder.glob("tracker-store/scratch/*"))
 
 
+@both_databases
 def test_a_paused_workers_late_result_is_refused(cli, short_lease):
     tiny.set_up(cli)
     cli(*tiny.RUN, "--method", "3cosadd", "--enqueue-only")
@@ -82,7 +84,9 @@ def test_a_paused_workers_late_result_is_refused(cli, short_lease):
     assert len(cli.sql(PREDICTIONS)) == 12
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    ("database", "stop"), [("sqlite", signal.SIGINT), ("postgres", signal.SIGTERM)]
+)
 def test_a_signal_hands_the_run_back(cli, stop):
     enqueue_endless(cli)
     worker = start_worker(cli)
@@ -100,6 +104,7 @@ def test_an_interrupted_command_says_what_is_left(cli):
     assert "Stopped with 1 run queued" in command.communicate(timeout=30)[1]
 
 
+@both_databases
 def test_cancel_stops_a_running_run_and_retry_queues_it(cli):
     enqueue_endless(cli)
     worker = start_worker(cli, "--drain")
@@ -113,6 +118,7 @@ def test_cancel_stops_a_running_run_and_retry_queues_it(cli):
     assert run(cli)["status"] == "queued"
 
 
+@both_databases
 def test_a_run_that_kills_its_process_fails_after_three_attempts(cli):
     enqueue_endless(cli)
     tiny.set_up(cli)

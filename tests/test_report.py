@@ -221,10 +221,10 @@ def test_a_huge_suite_is_capped_and_lost_vectors_cost_only_the_arrows(cli):
 
 
 def test_a_report_needs_no_analogies_and_merges_rare_classes(cli):
-    tiny.add_random(cli, "model", words=250)
+    tiny.add_random(cli, "model", words=126)
     files = {
         "similarity": ["word1\tword2\tscore", *(f"w{i}\tw{i + 1}\t{i % 7}" for i in range(30))],
-        "labels": ["word\tlabel", *(f"w{i}\t$class{i % 25:02}" for i in range(250))],
+        "labels": ["word\tlabel", *(f"w{i}\t$class{i % 21:02}" for i in range(126))],
     }
     for kind, lines in files.items():
         (cli.folder / "data.tsv").write_text("\n".join(lines))
@@ -238,7 +238,7 @@ def test_a_report_needs_no_analogies_and_merges_rare_classes(cli):
     page = (cli.folder / "new" / "отчёт.html").read_text("utf-8")
     assert "Analogies" not in page
     measures = [f"{score[f'{m}_f1']:.3f}" for m in ("weighted", "macro", "majority", "spelling")]
-    assert ["model", "svm", *measures, "250", "100%"] in table_rows(page)
+    assert ["model", "svm", *measures, "126", "100%"] in table_rows(page)
     assert [
         "model",
         f"{rated['spearman']:.3f}",
@@ -247,8 +247,8 @@ def test_a_report_needs_no_analogies_and_merges_rare_classes(cli):
         "100%",
     ] in table_rows(page)
     confusion = drawn(cli, "confusion-labels-model-svm")
-    assert confusion.count("(6 others)") == confusion.count("$class00") == 2
-    assert sum(int(text) for text in confusion if text.isdecimal()) == 250
+    assert confusion.count("(2 others)") == confusion.count("$class00") == 2
+    assert sum(int(text) for text in confusion if text.isdecimal()) == 126
 
 
 def test_a_report_can_leave_models_out(cli):

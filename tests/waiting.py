@@ -3,7 +3,7 @@ import time
 from tracker.workspace import Workspace
 
 
-def until(condition, seconds=90, pause=0.02):
+def until(condition, seconds=90, pause=0.1):
     """Wait for something that another process does."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -1,6 +1,7 @@
 """What a long computation is given by whoever runs it."""
 
 import gc
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -29,6 +30,8 @@ def cores() -> int:
     return int(cpu_count())
 
 
-def collect_seldom() -> None:
-    """For our own processes, whose imports and bulk rows make many objects and few cycles."""
-    gc.set_threshold(200_000)
+def tune_process() -> None:
+    """For processes that are ours alone, before they import NumPy."""
+    gc.set_threshold(200_000)  # imports and bulk rows make many objects and few cycles
+    # Our own threads share out the work. BLAS would start one for each core, only to spin.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"

@@ -13,7 +13,7 @@ import typer
 
 from tracker.cli import data, explore, models, operate, report, results, run, runs
 from tracker.cli.terminal import complain
-from tracker.effort import collect_seldom
+from tracker.effort import tune_process
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
 
@@ -36,7 +36,7 @@ app.add_typer(operate.db, name="db")
 
 
 def main() -> None:
-    collect_seldom()
+    tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale: the words are Russian
     # Runs are handed back on the way out, whichever signal asks to stop.

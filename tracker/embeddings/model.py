@@ -39,10 +39,10 @@ class Model:
         """Vectors for words. With `unseen`, a subword model builds those it does not list."""
         rows = self.vocabulary.resolve(words)
         vectors = self.vectors[rows]
-        missing = np.flatnonzero(rows < 0)
-        vectors[missing] = 0
-        if unseen and self.subwords and len(missing):
-            vectors[missing] = self.subwords.build([words[i].text for i in missing.tolist()])
+        vectors[rows < 0] = 0
+        missing = [i for i in np.flatnonzero(rows < 0).tolist() if words[i].text]
+        if unseen and self.subwords and missing:
+            vectors[missing] = self.subwords.build([words[i].text for i in missing])
         return Embedded(vectors, rows, np.asarray(vectors.any(axis=1)))
 
     def why_unknown(self, words: Sequence[Word]) -> str:

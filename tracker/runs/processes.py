@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from loky import ProcessPoolExecutor
 
-from tracker.effort import collect_seldom
+from tracker.effort import tune_process
 
 T = TypeVar("T")
 
@@ -85,6 +85,7 @@ def _new_pool() -> Any:
 def _call(environment: dict[str, str], function: Callable[..., T], *arguments: object) -> T:
     os.environ.clear()
     os.environ.update(environment)
+    tune_process()
     return function(*arguments)
 
 
@@ -94,6 +95,6 @@ def _follow(parent: int) -> None:
             time.sleep(0.2)
         os._exit(1)
 
-    collect_seldom()
+    tune_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
