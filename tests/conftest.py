@@ -27,6 +27,7 @@ from tracker.runs.mirror.target import file_uri
 from tracker.runs.processes import stop_idle_helpers
 
 tune_process()
+sys.dont_write_bytecode = False
 os.environ.update(environment())
 for variable in [
     *(name for name in os.environ if name.startswith("TRACKER_")),

@@ -26,6 +26,7 @@ from tracker.runs import queue
 from tracker.workspace import Workspace
 
 both_databases = pytest.mark.both_databases
+TWO_WORDS = b"2 1\ncat \0\0\x80?dog \0\0\x80?"  # binary, which needs no compiled loop
 ROOT = Path(__file__).parent.parent
 
 
@@ -160,8 +161,8 @@ def test_another_programs_file_is_left_as_it_is(cli, other):
 
 @both_databases
 def test_four_first_commands_at_once_all_succeed(cli):
-    (cli.folder / "model.txt").write_text("2 2\nкот 1 0\nпёс 0 1\n")
-    commands = [cli.spawn("models", "add", "model.txt", "--name", f"m{i // 2}") for i in range(4)]
+    (cli.folder / "model.bin").write_bytes(TWO_WORDS)
+    commands = [cli.spawn("models", "add", "model.bin", "--name", f"m{i // 2}") for i in range(4)]
     assert [command.wait(120) for command in commands] == [0] * 4, [
         c.stderr.read() for c in commands
     ]
@@ -173,12 +174,12 @@ def test_four_first_commands_at_once_all_succeed(cli):
     "moment", ["tracker-store/locks", "tracker.db-wal", "tracker-store/scratch/*"]
 )
 def test_a_first_command_can_be_killed(cli, moment):
-    (cli.folder / "model.txt").write_text("2 2\nкот 1 0\nпёс 0 1\n")
-    first = cli.spawn("models", "add", "model.txt", "--name", "m")
+    (cli.folder / "model.bin").write_bytes(TWO_WORDS)
+    first = cli.spawn("models", "add", "model.bin", "--name", "m")
     until(lambda: any(cli.folder.glob(moment)) or first.poll() is not None, pause=0.001)
     first.kill()
     first.wait()
-    cli("models", "add", "model.txt", "--name", "m")
+    cli("models", "add", "model.bin", "--name", "m")
     assert [model["words"] for model in cli.json("models", "list")] == [2]
     assert not list(cli.folder.glob("tracker-store/scratch/*"))
 

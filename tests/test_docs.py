@@ -88,7 +88,7 @@ def miniature(cli, monkeypatch):
         word for table in suite.glob("A*.tsv") for word in re.findall(r"\w+", table.read_text())
     }
     navec = read_builtin()
-    common = np.sort(navec.counts)[-1500]
+    common = np.sort(navec.counts)[-1000]
     rows = zip(
         (row for block in navec.blocks for row in zip(*block, strict=True)),
         navec.counts,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from tracker.datasets import analogy_files, label_files, similarity_files
 from tracker.datasets.grammemes import GRAMMEMES, describe, dictionary_labels
 from tracker.datasets.labels import LabelSet
 from tracker.datasets.reading import Reading
-from tracker.datasets.suite import count_questions
+from tracker.datasets.suite import Suite, count_questions
 from tracker.db import datasets as rows
 from tracker.db.postgres import take_turn
 from tracker.db.tables.core import Dataset
@@ -151,8 +152,7 @@ def _store_builtin(workspace: Workspace, names: Sequence[str]) -> None:
     """An edited seed becomes a new revision. Label sets are drawn from the dictionary once."""
     if BUILTIN_SUITE in names:
         set_up(workspace)
-        suite = analogy_files.read_analogies(SEEDS / BUILTIN_SUITE).content
-        _save(workspace, "analogies", BUILTIN_SUITE, suite, "built in")
+        _save(workspace, "analogies", BUILTIN_SUITE, _seed(SEEDS / BUILTIN_SUITE), "built in")
     if wanted := [name for name in names if name in GRAMMEMES]:
         set_up(workspace)
         with workspace.db.read() as connection:
@@ -161,6 +161,11 @@ def _store_builtin(workspace: Workspace, names: Sequence[str]) -> None:
             with workspace.observer.task(f"Listing {', '.join(missing)} from the dictionary"):
                 for name, labels in dictionary_labels(missing).items():
                     _save(workspace, "labels", name, labels, "OpenCorpora dictionary")
+
+
+@cache
+def _seed(folder: Path) -> Suite:
+    return analogy_files.read_analogies(folder).content
 
 
 def _latest(connection: Connection, name: str) -> Row[Any] | None:

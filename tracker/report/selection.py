@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import column, func, select, table
 from sqlalchemy.orm import aliased
 
 from tracker.analogies.methods import METHODS
@@ -12,7 +12,6 @@ from tracker.db.database import Database
 from tracker.db.tables.analogies import AnalogyRun, StoredCategory
 from tracker.db.tables.classification import ClassificationRun
 from tracker.db.tables.core import Dataset, StoredModel
-from tracker.db.views import view
 from tracker.errors import TrackerError
 from tracker.grammemes.settings import CLASSIFIERS
 from tracker.registry.names import chosen
@@ -56,8 +55,9 @@ def finished_run(db: Database, run_id: int) -> Entrant:
     return _entrants(db, "finished_runs", run_id=run_id)[0]
 
 
-def _entrants(db: Database, source: str, **filters: int) -> list[Entrant]:
-    r, c, revised = view(db, source).c, ClassificationRun, aliased(Dataset)
+def _entrants(db: Database, view: str, **filters: int) -> list[Entrant]:
+    names = "run_id", "kind", "model", "model_id", "dataset", "dataset_id"
+    r, c, revised = table(view, *map(column, names)).c, ClassificationRun, aliased(Dataset)
     newest = select(func.max(revised.revision)).where(revised.name == r.dataset)
     query = (
         select(r.run_id, r.kind, r.model, StoredModel.words, r.dataset, r.dataset_id)

@@ -33,7 +33,8 @@ def write_report(
     with Mirror(workspace) as mirror, workspace.store.scratch() as scratch:
         mirror.update()  # MLflow takes seconds to import, and does so while the report is drawn
         (drawn := scratch / "report" / "figures").mkdir(parents=True)
-        _draw(workspace, runs, built := drawn.with_name(NAME), drawn)
+        built = drawn.with_name(NAME)
+        _draw(workspace, runs, built, drawn if figures is not None or workspace.mirrors else None)
         _deliver(built, page)
         if figures is not None:
             for file in drawn.iterdir():
@@ -52,7 +53,7 @@ def _check(page: Path, figures: Path | None) -> None:
         raise TrackerError(f"Cannot write figures into {figures}: it is not a folder.")
 
 
-def _draw(workspace: Workspace, runs: list[Entrant], page: Path, figures: Path) -> None:
+def _draw(workspace: Workspace, runs: list[Entrant], page: Path, figures: Path | None) -> None:
     from tracker.report.page.contents import contents, summary
     from tracker.report.page.files import html, write_figures
 
@@ -60,7 +61,8 @@ def _draw(workspace: Workspace, runs: list[Entrant], page: Path, figures: Path) 
         with threadpool_limits(1):  # the matrices are tiny, and BLAS's idle threads would spin
             sections = contents(workspace, runs)
         page.write_text(html(summary(runs), sections), "utf-8")
-        write_figures(sections, figures, effort)
+        if figures:
+            write_figures(sections, figures, effort)
 
 
 def _deliver(file: Path, place: Path) -> None:

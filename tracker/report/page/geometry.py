@@ -5,10 +5,9 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import Row, column, select, table, text
 
 from tracker.db.database import Database
-from tracker.db.views import view
 from tracker.report.figures.grids import Cell, Frame, heatmap
 from tracker.report.page.blocks import Block, Folded, Picture, percent
 from tracker.report.page.suite import SuiteRuns
@@ -103,12 +102,13 @@ def _outliers(db: Database, suite: SuiteRuns, models: list[str]) -> list[Block]:
             for c, label in zip(suite.drawn, suite.labels, strict=True)
             if (pairs := found[model, c.name])
         ]
-        table = Table(["category", "outliers", f"the first {MOST_OUTLIERS}"], rows, notes=[note])
-        blocks.append(Folded(f"Outlying pairs in {model}", [table] if rows else []))
+        listed = Table(["category", "outliers", f"the first {MOST_OUTLIERS}"], rows, notes=[note])
+        blocks.append(Folded(f"Outlying pairs in {model}", [listed] if rows else []))
     return blocks
 
 
-def _rows(db: Database, suite: SuiteRuns, name: str, **filters: object) -> list[Row[Any]]:
+def _rows(db: Database, suite: SuiteRuns, view: str, **filters: object) -> list[Row[Any]]:
     run_ids = [run.run_id for run in suite.runs.values()]
-    source = view(db, name)
-    return db.rows(select(source).filter_by(**filters).where(source.c.run_id.in_(run_ids)))
+    source = table(view, *map(column, ["run_id", *filters]))
+    query = select(text("*")).select_from(source).filter_by(**filters)
+    return db.rows(query.where(source.c.run_id.in_(run_ids)))
