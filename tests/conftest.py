@@ -127,11 +127,12 @@ def blank_mlflow(pytestconfig):
 
 
 @pytest.fixture
-def cli(request, database, tmp_path, monkeypatch, blank_mlflow):
+def cli(request, database, tmp_path, monkeypatch):
     (folder := tmp_path / "work").mkdir()
     monkeypatch.chdir(folder)
-    shutil.copy(blank_mlflow, folder / "mlflow.db")
-    if not request.node.get_closest_marker("mirrored"):
+    if request.node.get_closest_marker("mirrored"):
+        shutil.copy(request.getfixturevalue("blank_mlflow"), folder / "mlflow.db")
+    else:
         monkeypatch.setenv("TRACKER_MIRROR", "off")
     if database == "postgres":
         server = request.getfixturevalue("postgres_server")
