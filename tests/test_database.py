@@ -79,8 +79,8 @@ def fill(cli):
         "label 1 кот",
     ],
 )
-def test_a_reading_command_creates_nothing(cli, command):
-    (cli.folder / "mlflow.db").unlink()
+def test_a_reading_command_creates_nothing(cli, command, monkeypatch):
+    monkeypatch.delenv("TRACKER_MIRROR")
     assert "no database" in cli.error(*command.split())
     assert not list(cli.folder.iterdir())
 
@@ -150,6 +150,7 @@ def test_a_database_that_is_not_ours_is_refused_untouched(cli, revision, cause):
     assert contents(Workspace.locate().db) == before
 
 
+@pytest.mark.mirrored
 @pytest.mark.parametrize("other", ["mlflow.db", "notes.txt"])
 def test_another_programs_file_is_left_as_it_is(cli, other):
     (cli.folder / "notes.txt").write_text("Not a database. " * 100)

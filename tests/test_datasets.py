@@ -345,7 +345,7 @@ def test_an_export_replaces_only_its_own_kind(cli):
     for _ in range(2):
         cli("data", "export", "capitals", "pairs.csv")
         cli("models", "export", "tiny", "tiny.txt.xz")
-    files = {name: (cli.folder / name).read_bytes() for name in ("pairs.csv", "mlflow.db")}
+    files = {name: (cli.folder / name).read_bytes() for name in ("pairs.csv", "rated.csv")}
     assert "holds something else" in cli.error("data", "export", "rated", "pairs.csv")
     for name in ("tracker.db", *files):
         assert "holds something else" in cli.error("models", "export", "tiny", name)

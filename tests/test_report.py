@@ -264,7 +264,7 @@ def test_a_report_can_leave_models_out(cli):
 
 def test_mistakes_get_one_line_and_lose_nothing(cli):
     assert "no database" in cli.error("report")
-    assert [file.name for file in cli.folder.iterdir()] == ["mlflow.db"]
+    assert not list(cli.folder.iterdir())
     tiny.set_up(cli)
     assert "No evaluation run has finished" in cli.error("report")
     cli(*tiny.RUN)

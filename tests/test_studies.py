@@ -133,7 +133,7 @@ def test_korogodinas_study_runs_against_a_stand_in_for_its_downloads(cli, monkey
         monkeypatch.setenv("TRACKER_CATALOGUE", str(tmp_path / "catalogue.toml"))
         result = cli.attempt("run", "study", "korogodina-2020")
         server.shutdown()
-    assert result.stderr.count("404") == 5
+    assert result.stderr.count("answered 404") == 5
     assert "3cosavg-insample leaks" in result.stdout
     scores = cli.sql(
         "select method, answerable, correct from analogy_scores where category = 'A1' order by 1"
