@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from inspect import signature
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -60,6 +61,7 @@ def _framed(
             raise TrackerError(" ".join(result.failures))
         return result.rows.frame()
 
+    vars(method)["__signature__"] = signature(function).replace(return_annotation=pd.DataFrame)
     return method
 
 

@@ -1,6 +1,6 @@
 """Printing results: to standard output, and as tables no wider than the terminal.
 
-rich's tables would take a second for a thousand rows, and cut numbers short where these wrap.
+rich's tables would double the time of a long listing, and cut numbers short where these wrap.
 """
 
 import shutil

@@ -64,7 +64,7 @@ def categories_of(sheet: Sheet) -> Reading[Suite]:
     else:
         table, format = table_of(sheet, PAIRS), "BATS" if bats else sheet.format
     sheet = table.sheet
-    notes = table.notes + table.assumptions * (not bats)  # BATS files never have a header
+    notes = table.notes + ([] if bats else table.assumptions)  # BATS files never have a header
 
     groups: dict[str, list[Record]] = {}
     name = ""
@@ -84,7 +84,7 @@ def categories_of(sheet: Sheet) -> Reading[Suite]:
         pairs, questions, repeated = _pairs(sheet, records, words)
         repeats["repeated question" if questions else "repeated pair"] += repeated
         title, needs_forms = description(sheet, records)
-        title = title or own_title * (not name)
+        title = title if title or name else own_title
         suite.append(Category(name or own_name, pairs, title, needs_forms, questions or None))
     for noun, cases in repeats.items():
         notes += tally("Left out {}", noun, cases)

@@ -167,7 +167,8 @@ def _workbook(path: Path, data: bytes) -> list[Sheet]:
             f"{path} is a damaged xlsx file or another kind of archive:"
             " unpack it, or save it again as xlsx or CSV."
         ) from error
-    return [Sheet(path, "xlsx", rows, title * (len(found) > 1)) for title, rows in found.items()]
+    several = len(found) > 1
+    return [Sheet(path, "xlsx", rows, title if several else "") for title, rows in found.items()]
 
 
 def _rows(path: Path, numbered: Iterable[tuple[int, list[str]]]) -> list[Row]:

@@ -49,7 +49,7 @@ def questions(table: Table, constant: Collection[str]) -> Table:
     axes = [axis for axis in ("suite", "model", "method", "category") if axis not in constant]
     rows = [
         (
-            *[" ".join(row[axis] for axis in axes)] * bool(axes),
+            " ".join(row[axis] for axis in axes),
             (f"{row['a']} : {row['a_star']} :: " if row["a"] else "")
             + f"{row['b']} : {row['expected']}",
             f"lacks {row['missing']}" if row["missing"] else row["predicted"],
@@ -58,9 +58,9 @@ def questions(table: Table, constant: Collection[str]) -> Table:
         )
         for row in table.records()
     ]
-    columns = [*["where"] * bool(axes), "question : expected", "predicted", "rank", "outcome"]
+    columns = ["where", "question : expected", "predicted", "rank", "outcome"]
     notes = ["The rank is that of the expected word.", *table.notes] if rows else []
-    return Table(columns, rows, table.title, notes)
+    return trimmed(Table(columns, rows, table.title, notes), [] if axes else ["where"])
 
 
 def words(table: Table, constant: Collection[str]) -> Table:

@@ -45,7 +45,7 @@ def _means(found: dict[str, Contest]) -> Table:
         ["model", "categories", "coverage", SINGLE, AVERAGED, "gain", "95% interval", "holds"],
         [[*row, p < ALPHA] for row, p in zip(rows, holm(p_values), strict=True)],
         "Mean accuracy over categories",
-        ["Holds: at 5%, after Holm's correction over this table."] * bool(rows),
+        ["Holds: at 5%, after Holm's correction over this table."] if rows else [],
     )
 
 
@@ -74,7 +74,7 @@ def _picture(suite: SuiteRuns, found: dict[str, Contest]) -> Picture:
 
     notes = [
         "Blue: averaging helps. Orange: it hurts. Grey: outside the mean.",
-        f"* Holds at 5% after Holm's correction over these {len(tested)} differences.",
+        f"A star marks what holds at 5% after Holm's correction over all {len(tested)}.",
         f"Percentages are coverage: the share of {SINGLE}'s questions that were compared.",
         *suite.cut,
     ]

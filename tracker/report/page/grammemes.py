@@ -22,18 +22,15 @@ def task_parts(workspace: Workspace, runs: Sequence[Entrant]) -> list[Block]:
     scores = dict(
         zip(runs, classification_scores(db, [run.run_id for run in runs]).records(), strict=True)
     )
-    measures = "weighted_f1", "macro_f1", "majority_f1", "spelling_f1", "words"
+    measures = {
+        "weighted_f1": "weighted F1",
+        "macro_f1": "macro F1",
+        "majority_f1": "majority",
+        "spelling_f1": "spelling",
+        "words": "words",
+    }
     table = Table(
-        [
-            "model",
-            "classifier",
-            "weighted F1",
-            "macro F1",
-            "majority",
-            "spelling",
-            "words",
-            "coverage",
-        ],
+        ["model", "classifier", *measures.values(), "coverage"],
         [
             (run.model, run.variant, *(row[m] for m in measures), percent(row["coverage"]))
             for run, row in scores.items()
@@ -61,7 +58,7 @@ def task_parts(workspace: Workspace, runs: Sequence[Entrant]) -> list[Block]:
         for run in best
     ]
     own = "Each model is scored on the words that it knows, by a classifier that never saw them."
-    chosen = ["These are of each model's best classifier."] * (len(best) < len(runs))
+    chosen = ["These are of each model's best classifier."] if len(best) < len(runs) else []
     return [
         Section("Scores and baselines", [own, table]),
         Section("Comparison", ranking(workspace, runs)),

@@ -69,7 +69,7 @@ def why_failed(workspace: Workspace, suite: SuiteRuns) -> list[Block]:
         f"A question's outcome is the first that applies: {'; '.join(meanings)}.",
         Picture(f"outcomes {suite.name}", share_bars(by_method, means, _COLOURS)),
         Picture(f"outcomes {suite.name} {method}", share_bars(by_category, each, _COLOURS)),
-        *[replace(listed, title=f"Examples: {models[0]}, {method}")] * bool(listed.rows),
+        *([replace(listed, title=f"Examples: {models[0]}, {method}")] if listed.rows else []),
         *(
             Folded(
                 f"{model}, {method}: worst pairs and more examples, from tracker failures",

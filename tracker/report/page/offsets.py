@@ -14,7 +14,7 @@ from tracker.errors import TrackerError
 from tracker.registry.models import require_model
 from tracker.report.figures.arrows import PAIRS, Panel, arrow_plots
 from tracker.report.page.blocks import Block, Picture
-from tracker.report.page.suite import SuiteRuns
+from tracker.report.page.suite import SuiteRuns, cut_note
 from tracker.report.remarks import category_label
 from tracker.words.keys import key
 from tracker.words.readings import readings
@@ -35,11 +35,8 @@ def arrows(workspace: Workspace, suite: SuiteRuns) -> list[Block]:
         "cosine between its arrows in the full space, where 1 is parallel, and the share of their "
         "squared length that lies in the plane.",
     ]
-    for what, most, n in (
-        ("categories", MOST_CATEGORIES, len(suite.categories)),
-        ("models", MOST_MODELS, len(suite.models)),
-    ):
-        blocks += [f"Only the first {most} of {n:,} {what} are drawn."] * (n > most)
+    blocks += cut_note(MOST_CATEGORIES, len(suite.categories), "categories")
+    blocks += cut_note(MOST_MODELS, len(suite.models), "models")
     embedded = {}
     for name in suite.models[:MOST_MODELS]:
         try:

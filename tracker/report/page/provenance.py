@@ -57,4 +57,4 @@ def what_was_run(db: Database, chosen: Sequence[Entrant]) -> list[Block]:
 def _unfinished(db: Database) -> list[str]:
     query = select(Run.status, func.count()).where(Run.status != "finished").group_by(Run.status)
     counts = ", ".join(f"{n} {status}" for status, n in db.rows(query.order_by(Run.status)))
-    return [f"Runs that it leaves out: {counts}."] * bool(counts)
+    return [f"Runs that it leaves out: {counts}."] if counts else []

@@ -31,7 +31,7 @@ def ranking(workspace: Workspace, runs: Sequence[Entrant]) -> list[Block]:
     )
     if runs[0].kind == "analogies":
         about += " A smaller vocabulary makes the task easier: it holds fewer wrong answers."
-    return [*[about] * (len(models) > 1), *blocks]
+    return [about, *blocks] if len(models) > 1 else blocks
 
 
 def _picture(found: Results, run: Entrant, axis: str) -> Picture | None:

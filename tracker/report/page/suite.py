@@ -38,11 +38,14 @@ class SuiteRuns:
     @property
     def cut(self) -> list[str]:
         """A note for figures that leave categories out."""
-        note = f"Only the first {MOST_ROWS} of {len(self.categories):,} categories are drawn."
-        return [note] * (len(self.categories) > MOST_ROWS)
+        return cut_note(MOST_ROWS, len(self.categories), "categories")
 
     def models_with(self, *methods: str) -> list[str]:
         return [m for m in self.models if all((m, method) in self.scores for method in methods)]
+
+
+def cut_note(most: int, count: int, things: str) -> list[str]:
+    return [f"Only the first {most} of {count:,} {things} are drawn."] if count > most else []
 
 
 def suite_runs(db: Database, runs: Sequence[Entrant]) -> SuiteRuns:

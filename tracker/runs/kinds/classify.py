@@ -42,7 +42,8 @@ class ClassifySpec(EvaluationSpec):
 
     @property
     def configuration(self) -> tuple[str, ...]:
-        return self.model, self.dataset, self.classifier, self.features, *["unseen"] * self.unseen
+        named = self.model, self.dataset, self.classifier, self.features
+        return (*named, "unseen") if self.unseen else named
 
     def check(self, workspace: Workspace) -> None:
         from tracker.grammemes.problem import pose
