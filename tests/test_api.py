@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
+from waiting import until
 
 from tracker import Tracker, TrackerError
 
@@ -23,6 +24,15 @@ def test_values_from_frames_serve_as_arguments(cli):
         lab.label(scores.run_id[0], pd.Series(["w0", np.nan]))
     lab.remove_run(lab.runs().id.iloc[-1])
     assert len(lab.runs()) == 2
+
+
+@pytest.mark.parametrize("database", ["postgres"])
+def test_a_dropped_tracker_leaves_no_connection(cli):
+    cli("db", "upgrade")
+    query = "select count(*) as n from pg_stat_activity where datname = current_database()"
+    for _ in range(10):
+        Tracker().runs()
+    until(lambda: cli.sql(query) == [{"n": 1}], seconds=5)
 
 
 def test_slips_are_named(cli, monkeypatch):

@@ -1,6 +1,7 @@
 """Opening the database: only ever one that is ours and up to date."""
 
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -44,7 +45,10 @@ class Database:
 
     @cached_property
     def engine(self) -> Engine:
-        return make_engine(self.url)
+        engine = make_engine(self.url)
+        # An engine alone would keep its connections until the next search for garbage.
+        weakref.finalize(self, engine.dispose).atexit = False
+        return engine
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
