@@ -36,7 +36,7 @@ class Postgres:
         self._run("initdb", "-U", "lab", "--pwfile=password", "-A", "password", "-E", "UTF8", "-N")
         with (self.folder / "data" / "postgresql.conf").open("a") as settings:
             settings.write(
-                f"port = {self.port}\nlisten_addresses = '127.0.0.1'\n"
+                f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nmax_connections = 300\n"
                 f"unix_socket_directories = ''\nfsync = {'on' if durable else 'off'}\n"
             )
         self.control("start")

@@ -30,9 +30,10 @@ def test_values_from_frames_serve_as_arguments(cli):
 def test_a_dropped_tracker_leaves_no_connection(cli):
     cli("db", "upgrade")
     query = "select count(*) as n from pg_stat_activity where datname = current_database()"
+    before = cli.sql(query)[0]["n"]
     for _ in range(10):
         Tracker().runs()
-    until(lambda: cli.sql(query) == [{"n": 1}], seconds=5)
+    until(lambda: cli.sql(query)[0]["n"] <= before, seconds=5)
 
 
 def test_slips_are_named(cli, monkeypatch):

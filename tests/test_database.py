@@ -71,6 +71,7 @@ def fill(cli):
         "runs cancel 1",
         "models list",
         "data list",
+        "data export ru-analogies a.csv",
         "sql select",
         "compare",
         "failures",

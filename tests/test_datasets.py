@@ -318,8 +318,8 @@ def test_utf8_with_few_letters_beyond_ascii_is_not_taken_for_windows_1251(tmp_pa
     "content",
     [
         "нью йорк - сша\nрим — италия/россия",
-        "нью::йорк -> сша\nрим → италия/россия",
-        'нью йорк,сша\nрим,"италия, россия"',
+        "Столицы\n\n1. нью::йорк -> сша\n2. рим → италия/россия",
+        "- нью йорк – сша\n- рим – италия/россия",
         ",город,страна\n0,нью йорк,сша\n1,рим,италия/россия",
     ],
 )
@@ -329,6 +329,18 @@ def test_pairs_as_people_type_them(tmp_path, content):
         Pair(Word("нью йорк"), (Word("сша"),)),
         Pair(Word("рим"), (Word("италия"), Word("россия"))),
     )
+
+
+def test_dashes_commas_and_numbers_that_are_data_stay_data(tmp_path):
+    labels = read_labels(saved(tmp_path / "signs.txt", "кот - NOUN\nпёс + NOUN\nдом - NOUN"))
+    assert [label for _, label in labels.content] == ["-", "-", "+"]
+    for table in (",м,ж\n1,а,б\n1,в,г\n2,д,е\n2,ж,з", "м - ж,а,б\nм - ж,в,г\nм - с,д,е\nм - с,ж,з"):
+        assert [len(c.pairs) for c in read_analogies(saved(tmp_path / "a", table)).content][
+            -2:
+        ] == [2, 2]
+    reading = read_analogies(saved(tmp_path / "list", "кот - кошка, киса\nлев - львица, лва"))
+    assert reading.content[0].pairs[0] == Pair(Word("кот"), (Word("кошка, киса"),))
+    assert "Kept 2 answers with a comma whole" in reading.notes[-1]
 
 
 def test_windows_1251_is_named_as_an_assumption(tmp_path):
@@ -347,6 +359,9 @@ def test_an_export_replaces_only_its_own_kind(cli):
         cli("models", "export", "tiny", "tiny.txt.xz")
     files = {name: (cli.folder / name).read_bytes() for name in ("pairs.csv", "rated.csv")}
     assert "holds something else" in cli.error("data", "export", "rated", "pairs.csv")
+    saved(cli.folder / "notes.txt", "Buy milk\nCall mum\nFix thesis")
+    for name in ("rated.csv", "notes.txt"):
+        assert "holds something else" in cli.error("data", "export", "capitals", name)
     for name in ("tracker.db", *files):
         assert "holds something else" in cli.error("models", "export", "tiny", name)
     assert files == {name: (cli.folder / name).read_bytes() for name in files}
@@ -361,11 +376,10 @@ FAULTS = [
     ("similarity", "чай,кофе,NaN\nкот,пёс,1", "line 1: the score 'NaN'"),
     ("similarity", SCORES + "чай,кофе,6,15", "line 3: the table has 3 columns, but .* has 4"),
     ("similarity", SCORES + "\nчай,ко", "line 4: the table has 3 columns, but .* has 2"),
-    ("similarity", (SCORES + "чай,кофе,1ю").encode()[:-1], "line 2: .* cut short"),
-    ("similarity", SCORES.encode() + "чай,кофе,1".encode("cp1251"), "line 2: .* wrong encoding"),
-    ("labels", "word,label\nкот,да\n".encode("cp866"), "line 2: .* wrong encoding"),
+    ("similarity", (SCORES + "чай,кофе,1ю").encode()[:-1], "line 3 is cut short"),
+    ("similarity", SCORES.encode() + "чай,кофе,1".encode("cp1251"), "line 3 is .* not in UTF-8"),
+    ("labels", "word,label\nкот,да\n".encode("cp866"), "line 2 is .* not in UTF-8"),
     ("analogies", "Он;Она;Зачем\nкот;кошка;\nлев;львица;так", "taken for category, source, target"),
-    ("labels", "word,label\nРєРѕС‚,да\n", "line 2: .* garbled"),
     ("similarity", SCORES + '"чай,кофе,2\nа,б,3', "line 3: a quotation mark is not closed"),
     ("similarity", SCORES + ",кофе,2", "line 3: the word1 cell is empty"),
     ("similarity", "word1,word2,score\n", "a header and no rows"),
@@ -383,6 +397,7 @@ FAULTS = [
     ("analogies", PAIRS + "род,лев,", "line 3: the target cell is empty"),
     ("analogies", "кот и кошка\nлев и львица\n", "asks no questions"),
     ("analogies", "source,target,needs_forms\nа,б,maybe\n", "line 2: needs_forms is 'maybe'"),
+    ("analogies", "а - б в - г\nд - е ж - з\n", "cannot tell the columns"),
     ("analogies", " \n\n", "is empty"),
     ("analogies", b"", "is empty"),
     ("analogies", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "neither xlsx nor text"),
@@ -516,7 +531,7 @@ def test_a_folder_export_stays_inside_its_folder(tmp_path):
 
 
 def test_a_refused_export_loses_nothing(tmp_path):
-    kept = saved(tmp_path / "folder/mine.csv", "а,б\nв,г")
+    kept = saved(tmp_path / "folder/mine.csv", "source,target")
     with pytest.raises(TrackerError, match="Cannot write"):
         write_analogies(SUITE, kept.parent)
     with pytest.raises(TrackerError, match=r"end it with one of \.csv"):
@@ -524,7 +539,7 @@ def test_a_refused_export_loses_nothing(tmp_path):
     with pytest.raises(TrackerError, match="cannot hold this dataset"):
         write_analogies((Category("а", (pair("а", "км/ч"), pair("б", "в"))),), kept)
     assert list(tmp_path.rglob("*")) == [kept.parent, kept]
-    assert kept.read_text() == "а,б\nв,г"
+    assert kept.read_text() == "source,target"
 
 
 def test_the_spreadsheet_guard_is_reversible():

@@ -108,7 +108,7 @@ def test_the_overview_fits_a_terminal(cli):
     parts = "by category", "as the target", "as the example", "wrong answers", "confusions"
     assert all(part in printed for part in parts)
     absent = cli("failures", "--word", "absent").stdout
-    assert "Failed questions" not in absent and "absent is in no question" in absent
+    assert "Failed questions" not in absent and "neither scored the word absent" in absent
     (towns, *_) = cli.json("failures", "--word", "ЕЛКА", "--by", "outcome", "--suite", "nature")
     assert 2 * 29 <= towns["questions"] < 30 * 29 / 4
     assert cli.json("failures", "--word", "absent") == []

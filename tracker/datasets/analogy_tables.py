@@ -88,6 +88,9 @@ def categories_of(sheet: Sheet) -> Reading[Suite]:
         suite.append(Category(name or own_name, pairs, title, needs_forms, questions or None))
     for noun, cases in repeats.items():
         notes += tally("Left out {}", noun, cases)
+    answers = [word.text for category in suite for pair in category.pairs for word in pair.targets]
+    listing = [answer for answer in answers if ", " in answer]
+    notes += tally("Kept {} with a comma whole, since only / parts answers", "answer", listing)
     return Reading(tuple(suite), format, tuple(notes))
 
 

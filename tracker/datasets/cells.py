@@ -25,10 +25,8 @@ _POS = {tag.lower(): tag for tag in TAGS} | {
 _SPOILT = re.compile(
     r"#(NAME\?|ИМЯ\?|VALUE!|ЗНАЧ!|REF!|ССЫЛКА!|N/A|Н/Д|DIV/0!|ДЕЛ/0!)|\d{4}-\d\d-\d\d 00:00:00"
 )
-# Russian that was read as Windows-1251, now or by whatever last saved the file, but was UTF-8
-# (РєРѕС‚) or in the encoding of MS-DOS (є®в).
+# Russian that was read as Windows-1251, but was UTF-8 (РєРѕС‚) or in the encoding of MS-DOS (є®в).
 _GARBLED = re.compile(r"(?:[РС][^\0-\x7fа-яА-Я\u0300\u0301]){2}|[¤¦§©¬®][а-п]")
-_ANSWERS = re.compile(r"/|\b, \b")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd-\uffff]")
 
 
@@ -46,11 +44,11 @@ class Words:
         return self._word(record, column, record.cells[column], pos_column)
 
     def several(self, record: Record, column: str, pos_column: str) -> tuple[Word, ...]:
-        """The distinct words of `a/b` or `a, b`, all with the first one's part of speech."""
+        """The distinct words in a cell such as `a/b`, all with the first one's part of speech."""
         cell = record.cells[column]
-        if not _ANSWERS.search(cell) or _SPOILT.fullmatch(cell):
+        if "/" not in cell or _SPOILT.fullmatch(cell):
             return (self.one(record, column, pos_column),)
-        parts = [*filter(None, map(tidy, _ANSWERS.split(cell)))] or [cell]
+        parts = [*filter(None, map(tidy, cell.split("/")))] or [cell]
         words = [self._word(record, column, part, pos_column) for part in parts]
         distinct: dict[str, Word] = {}
         for word in words:
@@ -109,8 +107,8 @@ def check_text(sheet: Sheet, record: Record, column: str, cell: str) -> None:
         cause = f"is longer than the limit of {MAX_LENGTH} characters: shorten it"
     elif _CONTROL.search(cell):
         cause = "holds a damaged or control character: retype it"
-    elif _GARBLED.search(cell):
-        cause = "is garbled: the file is cut short or in a wrong encoding. Save it as UTF-8"
+    elif sheet.not_utf8 and _GARBLED.search(cell):
+        cause = f"is garbled, since line {sheet.not_utf8} is cut short or not in UTF-8: mend that"
     elif _SPOILT.fullmatch(cell):
         cause = "was spoilt by a spreadsheet: format it as text and retype it"
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from tracker.datasets.reading import Reading
-from tracker.datasets.tables import Layout
+from tracker.datasets.tables import Layout, holds_only
 from tracker.errors import TrackerError
 from tracker.files.spreadsheet import as_text, from_text
 from tracker.files.writing import replacing
@@ -16,18 +16,22 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
 def export(
-    content: T, path: Path, read: Callable[[Path], Reading[T]], *writers: Callable[[Path], None]
+    content: T,
+    path: Path,
+    layout: Layout,
+    read: Callable[[Path], Reading[T]],
+    *writers: Callable[[Path], None],
 ) -> None:
     """Put in place, in one step, the work of the first writer that `read` gives back exactly."""
 
-    def readable(old: Path) -> bool:
+    def same_kind(old: Path) -> bool:
         try:
-            return bool(read(old))
+            return holds_only(old, layout) or read(old).format == "Google"
         except TrackerError:
             return False
 
     cause = "it would not read back the same"
-    with replacing(path, readable) as draft:
+    with replacing(path, same_kind) as draft:
         for write in writers:
             write(draft)
             try:

@@ -13,7 +13,7 @@ from zipfile import ZipFile
 
 from tracker.errors import TrackerError
 from tracker.files.archives import is_zip
-from tracker.files.encoding import ENCODINGS, WINDOWS, encoding_of
+from tracker.files.encoding import ENCODINGS, WINDOWS, encoding_of, first_line_not_utf8
 
 MAX_BYTES = 128 * 2**20  # of a file, of a folder's files together, of an xlsx unpacked
 MAX_ROWS = 1_000_000
@@ -22,9 +22,14 @@ MAX_COLUMNS = 1_000
 # Likeliest first: a tab or a semicolon is seldom inside a cell, a comma or a space often is.
 _DELIMITERS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "text", " ": "text"}
 _SAMPLE_LINES = 200
+_LONGEST_LINE = 10_000  # characters that are looked at to tell the layout
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\x1a]")
 _SPACES = re.compile(r"[ \t\r\n]+")  # a no-break space can be part of a token, so it stays
-_DASH = re.compile(r" (?:[-–—→]|->) ")  # between the two words of a pair
+_DASH = r" (?:[-–—→]|->) "
+# An item of a typed list: `1. нью йорк - сша`.
+_DASHED = re.compile(
+    rf"(?:\d+[.)] |[-*•] )?((?:(?!{_DASH})[^;,|])+){_DASH}(?!.*{_DASH})((?:[^;,|]|, )+)"
+)
 _RULE = re.compile(r"|[-:]{6,}|```\w*")  # an empty row, or a line drawn around data
 
 
@@ -55,7 +60,7 @@ class Sheet:
     format: str
     rows: list[Row]
     title: str = ""  # only where the workbook has several sheets
-    legacy: bool = False  # read as Windows-1251, for which any other one-byte encoding passes
+    not_utf8: int = 0  # the first such line, if it was read as Windows-1251
     guess: str = ""  # what its columns were taken for, where it does not name them
 
     @property
@@ -101,21 +106,38 @@ def _text(path: Path, data: bytes, fit: Callable[[Sequence[Row]], float]) -> She
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS:
         raise _too_many_rows(path)
     encoding = encoding_of(data, prose=False)
+    not_utf8 = 0 if encoding and encoding != WINDOWS else first_line_not_utf8(data)
     if not encoding or "\0" in (text := data.decode(encoding).removeprefix("\ufeff")):
         raise TrackerError(
-            f"{path} is neither xlsx nor text in {ENCODINGS}: save it as xlsx or as CSV in UTF-8."
+            f"{path} is neither xlsx nor text in {ENCODINGS}: see line {not_utf8 or 1}, or "
+            "save it as xlsx or as CSV in UTF-8."
         )
     sample = list(islice(filter(str.strip, io.StringIO(text, newline=None)), _SAMPLE_LINES))
 
     def fit_of(delimiter: str) -> float:
         # Line by line and without quotes, so that a fault further down cannot sway the choice.
-        lines = (re.sub(r'"[^"]*"', _as_one_cell, line[:10_000]) for line in sample)
+        lines = (re.sub(r'"[^"]*"', _as_one_cell, line[:_LONGEST_LINE]) for line in sample)
         split = (line.split(delimiter if delimiter != " " else None) for line in lines)
         return fit(_rows(path, enumerate(cells[:MAX_COLUMNS] for cells in split)))
 
     delimiter = max(_DELIMITERS, key=fit_of)
+    if delimiter in ", " and fit_of(delimiter) < 2 and (pairs := _dashed_pairs(text)):
+        return Sheet(path, "text", _rows(path, pairs), not_utf8=not_utf8)
     rows = _rows(path, _split(path, text, delimiter))
-    return Sheet(path, _DELIMITERS[delimiter], rows, legacy=encoding == WINDOWS)
+    return Sheet(path, _DELIMITERS[delimiter], rows, not_utf8=not_utf8)
+
+
+def _dashed_pairs(text: str) -> list[tuple[int, list[str]]] | None:
+    """The rows of a list in which every line, bar a title, has a dash between two words."""
+    rows: list[tuple[int, list[str]]] = []
+    for number, line in enumerate(map(tidy, io.StringIO(text, newline=None)), 1):
+        if item := len(line) < _LONGEST_LINE and _DASHED.fullmatch(line):
+            rows.append((number, list(item.groups())))
+        elif line.startswith("# ") or (line and not rows):
+            rows.append((number, [line]))
+        elif line:
+            return None
+    return rows if any(len(cells) > 1 for _, cells in rows) else None
 
 
 def _as_one_cell(quotation: re.Match[str]) -> str:
@@ -125,9 +147,7 @@ def _as_one_cell(quotation: re.Match[str]) -> str:
 def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     if delimiter == " ":
         for number, line in enumerate(map(tidy, io.StringIO(text, newline=None)), 1):
-            halves = _DASH.split(line)
-            cells = halves if len(halves) == 2 and line[0] != ":" else line.split(" ")
-            yield number, [line] if line.startswith("# ") else cells
+            yield number, [line] if line.startswith("# ") else line.split(" ")
         return
     # Strict, or one unclosed quote would swallow the rest. Spaces after a quote are no fault.
     text = re.sub(rf'" +(?=[{delimiter}\r\n]|$)', '"', text)

@@ -81,10 +81,16 @@ def fitting_sheets(path: Path, layout: Layout) -> tuple[list[Sheet], list[str]]:
     others = [sheet.title for sheet, fit in zip(sheets, fits, strict=True) if fit < best]
     chosen = [sheet for sheet, fit in zip(sheets, fits, strict=True) if fit == best]
     notes = tally("Left out {} without such a table", "sheet", others)
-    if sheets[0].legacy:
-        last = quoted(sheets[0].rows[-1].text)
+    if sheets[0].not_utf8:
+        last = quoted(max(reversed(sheets[0].rows), key=lambda row: not row.text.isascii()).text)
         notes.append(f"Read as Windows-1251: if {last} is garbled, save the file as UTF-8.")
     return chosen, notes
+
+
+def holds_only(path: Path, layout: Layout) -> bool:
+    """Whether a file is one table whose header names columns of this layout, and no others."""
+    sheet, *others = read_sheets(path, layout.fit)
+    return not others and layout.header(sheet.rows) == 0 and all(layout.columns(sheet.rows[0]))
 
 
 def read_table(path: Path, layout: Layout) -> tuple[Table, list[str]]:
@@ -150,7 +156,7 @@ def _unnamed(sheet: Sheet, layout: Layout) -> Table:
     margin = min(next(place for place, cell in enumerate(row.cells) if cell) for row in rows)
     # pandas and R write a number before each row, and nothing before the header.
     first, *numbers = (row.cells[0] for row in rows)
-    numbered = not first and bool(numbers) and all(map(str.isdecimal, numbers))
+    numbered = not first and 0 < len(numbers) == len(set(filter(str.isdecimal, numbers)))
     margin += numbered
     order = next((order for order in layout.orders if len(order) == width - margin), None)
     names = layout.columns(rows[0])[:width]

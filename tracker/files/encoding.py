@@ -11,3 +11,9 @@ def encoding_of(data: bytes, *, prose: bool) -> str | None:
     mess = 0.2 if prose else 100
     valid = from_bytes(data, cp_isolation=["utf_8", "utf_16", WINDOWS], threshold=mess)
     return max((match.encoding for match in valid), key=WINDOWS.__ne__, default=None)
+
+
+def first_line_not_utf8(data: bytes) -> int:
+    """Where to look for damage, or 0."""
+    sound, damage, _ = data.decode(errors="replace").partition("\ufffd")
+    return sound.count("\n") + 1 if damage else 0

@@ -24,7 +24,7 @@ def replacing(path: Path, same_kind: Callable[[Path], bool] = lambda path: True)
     So that a slip of the hand loses nothing, only a file of the `same_kind` is replaced.
     """
     try:
-        target = path.resolve()  # renaming would replace a link, a pipe or a device itself
+        target = Path(os.path.realpath(path))  # renaming would replace a link, or a pipe, itself
         if target.exists() and not (target.is_file() or target.is_dir()):
             raise TrackerError(f"Cannot write {path}: it exists and is not an ordinary file.")
         if target.is_file() and target.stat().st_size and not same_kind(path):

@@ -104,7 +104,8 @@ def import_dataset(workspace: Workspace, kind: str, path: str | Path, name: str)
 
 def export_dataset(workspace: Workspace, name: str, path: str | Path) -> None:
     """Write a dataset's latest revision in the format that the path's ending names."""
-    _store_builtin(workspace, [name])
+    if workspace.db.exists():
+        _store_builtin(workspace, [name])
     dataset = require_dataset(workspace, name)
     _KINDS[dataset.kind].write(load_dataset(workspace, name, dataset.revision), Path(path))
 

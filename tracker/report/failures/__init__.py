@@ -142,7 +142,7 @@ def failures(
         notes.append(f"Only what has the word {word} is counted.")
     elif word:
         parts = parts[:1]
-        notes.append(f"The word {word} is in no question or answer of these runs.")
+        notes.append(f"These runs neither scored the word {word} nor gave it as an answer.")
     if solved_by:
         notes.append(f"Only failures that {solved_by} gets right.")
     return Failures(parts, by, limit, notes)
