@@ -159,9 +159,9 @@ def shapes(folder, names):
             calls.setdefault(step, []).append(by_call(call))
         lab.remove_model("m")
     for title, table in (("Command", commands), ("Python", calls)):
-        print("", title, *names, "", sep=" | ")
+        print("|", " | ".join([title, *names]), "|")
         for step, row in table.items():
-            print("", step, *(f"{value:,.1f}" for value in row), "", sep=" | ")
+            print("|", " | ".join([step, *(f"{value:,.1f}" for value in row)]), "|")
 
 
 def many_runs(folder):

@@ -69,20 +69,25 @@ def _paths(training: Training, grid: Sequence[float]) -> Floats:
     classes = len(training.classes)
     positives = range(classes) if classes > 2 else [1]
     signs = (np.where(training.y == k, 1.0, -1.0) for k in positives)
-    return np.stack([list(_path(training, y, grid)) for y in signs], axis=1)
+    gram = np.zeros((training.dense.shape[1] + 1,) * 2)
+    _add_to_gram(gram, training.dense, 1)
+    return np.stack([list(_path(training, y, gram.copy(), grid)) for y in signs], axis=1)
 
 
-def _path(training: Training, y: Floats, grid: Sequence[float]) -> Iterator[Floats]:
-    """The optimum for each C, as weights for the dense columns, the constant, the sparse ones."""
+def _path(training: Training, y: Floats, gram: Floats, grid: Sequence[float]) -> Iterator[Floats]:
+    """The optimum for each C, as weights for the dense columns, the constant, the sparse ones.
+
+    `gram` comes as that of all the words, and is kept as that of the active ones.
+    """
     dense, sparse = training.dense, training.sparse
     w = np.zeros(dense.shape[1] + 1 + sparse.shape[1])
     slack = np.ones(len(y))  # 1 - y w·x
-    active = np.zeros(len(y), bool)  # the words inside the margin: no others enter the loss
-    gram = np.zeros((dense.shape[1] + 1,) * 2)  # of their dense columns and the constant
+    active = np.ones(len(y), bool)  # the words inside the margin: no others enter the loss
     for c in grid:
         for _ in range(MAX_STEPS):
             training.tick()
-            gram += _gram(dense[(slack > 0) & ~active]) - _gram(dense[(slack <= 0) & active])
+            _add_to_gram(gram, dense[(slack > 0) & ~active], 1)
+            _add_to_gram(gram, dense[(slack <= 0) & active], -1)
             active = slack > 0
             step = _newton_step(dense[active], sparse[active], (y * slack)[active], w, gram, c)
             change = y * _times(dense, sparse, step)
@@ -109,6 +114,7 @@ def _newton_step(
         return np.concatenate([single @ dense, [r.sum(dtype=np.float64)], transposed @ single])
 
     downhill = 2 * c * transposed_times(residual) - w
+    # Factoring takes columns cubed, but on real vectors the diagonal alone is far slower.
     factor = np.linalg.cholesky(np.eye(len(gram)) + 2 * c * gram).T, False
     # The exact inverse for the dense columns, and roughly the diagonal's for the sparse ones.
     squares = np.bincount(sparse.indices, np.square(sparse.data), sparse.shape[1])
@@ -149,12 +155,10 @@ def _times(dense: Floats, sparse: Any, w: Floats) -> Floats:
     return np.asarray(dense @ w[:dim] + w[dim] + sparse @ w[dim + 1 :])
 
 
-def _gram(dense: Floats) -> Floats:
-    """XᵀX with the constant column. Rounding in float32 would swamp the regulariser."""
-    gram = np.zeros((dense.shape[1] + 1,) * 2)
+def _add_to_gram(gram: Floats, dense: Floats, sign: int) -> None:
+    """Add or take away XᵀX, with the constant column. float32 would swamp the regulariser."""
     for start in range(0, len(dense), BLOCK):
         rows = dense[start : start + BLOCK]
         block = np.ones((len(rows), len(gram)))
         block[:, :-1] = rows
-        gram += block.T @ block
-    return gram
+        gram += sign * (block.T @ block)
