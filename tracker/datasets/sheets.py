@@ -108,9 +108,9 @@ def _text(path: Path, data: bytes, fit: Callable[[Sequence[Row]], float]) -> She
     encoding = encoding_of(data, prose=False)
     not_utf8 = 0 if encoding and encoding != WINDOWS else first_line_not_utf8(data)
     if not encoding or "\0" in (text := data.decode(encoding).removeprefix("\ufeff")):
+        place = f"{path} (see line {not_utf8})" if not_utf8 else path
         raise TrackerError(
-            f"{path} is neither xlsx nor text in {ENCODINGS}: see line {not_utf8 or 1}, or "
-            "save it as xlsx or as CSV in UTF-8."
+            f"{place} is neither xlsx nor text in {ENCODINGS}: save it as xlsx or as CSV in UTF-8."
         )
     sample = list(islice(filter(str.strip, io.StringIO(text, newline=None)), _SAMPLE_LINES))
 
