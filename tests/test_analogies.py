@@ -60,7 +60,10 @@ def test_asking_again_reuses_the_run_and_a_change_supersedes_it(cli):
     first = cli(*run)
     again = cli(*run)
     assert again.stdout == first.stdout
-    assert again.stderr.splitlines()[1] == "Run 2: lrcos · tiny · capitals, reused"
+    assert again.stderr.splitlines() == [
+        "Run 1: 3cosadd · tiny · capitals, reused",
+        "Run 2: lrcos · tiny · capitals, reused",
+    ]
 
     cli(*run, "--seed", 1)  # only lrcos draws anything
     assert [row["run_id"] for row in cli.sql("select run_id from analogy_scores order by 1")] == [

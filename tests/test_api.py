@@ -39,6 +39,7 @@ def test_a_dropped_tracker_leaves_no_connection(cli):
 def test_slips_are_named(cli, monkeypatch):
     tiny.set_up(cli)
     assert "write A1, minding capitals" in cli.error("solve", "tiny", "рим", "--category", "а1")
+    assert "not -1" in cli.error("run", "classify", "--model", "tiny", "--seed", -1)
     assert "(see --suite)" in cli.error("solve", "tiny", "рим", "--category", "capital")
     assert "a model and then three words" in cli.error("solve", "париж", "франция", "рим")
     assert cli.error("models", "add", "nope.bin", "--name", "x") == (

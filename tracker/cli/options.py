@@ -23,6 +23,9 @@ class Format(StrEnum):
 
 AsFormat = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 Name = Annotated[str, typer.Option(help="The name to store it under.")]
+OnlyModels = Annotated[
+    list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")
+]
 RunId = Annotated[int, typer.Argument(help="A run's number, as in `tracker runs list`.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 

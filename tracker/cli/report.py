@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tracker.cli.options import group, here
+from tracker.cli.options import OnlyModels, group, here
 from tracker.report.formats import shown
 
 app = group()
@@ -17,9 +17,7 @@ def report(
     figures: Annotated[
         Path | None, typer.Option(help="Also write each figure into this folder, as PNG and SVG.")
     ] = None,
-    models: Annotated[
-        list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")
-    ] = None,
+    models: OnlyModels = None,
 ) -> None:
     """Write all results as one HTML file that needs nothing else, and log it to MLflow.
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tracker.cli.options import AsFormat, Format, group, here
+from tracker.cli.options import AsFormat, Format, OnlyModels, group, here
 from tracker.cli.terminal import show_results
 
 app = group()
@@ -69,9 +69,7 @@ def compare(
 
 @app.command()
 def failures(
-    models: Annotated[
-        list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")
-    ] = None,
+    models: OnlyModels = None,
     kind: Annotated[str | None, typer.Option(help="analogies or classify. Default: both.")] = None,
     datasets: Datasets = None,
     methods: Methods = None,

@@ -120,8 +120,10 @@ def _text(path: Path, data: bytes, fit: Callable[[Sequence[Row]], float]) -> She
         split = (line.split(delimiter if delimiter != " " else None) for line in lines)
         return fit(_rows(path, enumerate(cells[:MAX_COLUMNS] for cells in split)))
 
-    delimiter = max(_DELIMITERS, key=fit_of)
-    if delimiter in ", " and fit_of(delimiter) < 2 and (pairs := _dashed_pairs(text)):
+    fits = {delimiter: fit_of(delimiter) for delimiter in _DELIMITERS}
+    delimiter = max(fits, key=fits.__getitem__)
+    has_header = fits[delimiter] == 2
+    if delimiter in (",", " ") and not has_header and (pairs := _dashed_pairs(text)):
         return Sheet(path, "text", _rows(path, pairs), not_utf8=not_utf8)
     rows = _rows(path, _split(path, text, delimiter))
     return Sheet(path, _DELIMITERS[delimiter], rows, not_utf8=not_utf8)

@@ -82,7 +82,7 @@ def set_up(workspace: Workspace) -> None:
     with workspace.db.read() as connection:
         seeded = _latest(connection, BUILTIN_SUITE)
     if not seeded:
-        _store_builtin(workspace, [BUILTIN_SUITE])
+        _store_seed(workspace)
 
 
 def import_dataset(workspace: Workspace, kind: str, path: str | Path, name: str) -> Table:
@@ -153,7 +153,7 @@ def _store_builtin(workspace: Workspace, names: Sequence[str]) -> None:
     """An edited seed becomes a new revision. Label sets are drawn from the dictionary once."""
     if BUILTIN_SUITE in names:
         set_up(workspace)
-        _save(workspace, "analogies", BUILTIN_SUITE, _seed(SEEDS / BUILTIN_SUITE), "built in")
+        _store_seed(workspace)
     if wanted := [name for name in names if name in GRAMMEMES]:
         set_up(workspace)
         with workspace.db.read() as connection:
@@ -162,6 +162,10 @@ def _store_builtin(workspace: Workspace, names: Sequence[str]) -> None:
             with workspace.observer.task(f"Listing {', '.join(missing)} from the dictionary"):
                 for name, labels in dictionary_labels(missing).items():
                     _save(workspace, "labels", name, labels, "OpenCorpora dictionary")
+
+
+def _store_seed(workspace: Workspace) -> None:
+    _save(workspace, "analogies", BUILTIN_SUITE, _seed(SEEDS / BUILTIN_SUITE), "built in")
 
 
 @cache

@@ -51,7 +51,8 @@ def work_off(workspace: Workspace, run_ids: Sequence[int]) -> None:
 def results(workspace: Workspace, kind: str, run_ids: Sequence[int]) -> Batch:
     rows, notes = KINDS[kind].scores(workspace.db, run_ids), _superseded(workspace, run_ids)
     grids = KINDS[kind].grids(rows) if rows.rows else []
-    grids[-1:] = [grid.noting(*notes) for grid in grids[-1:]]
+    if grids:
+        grids[-1] = grids[-1].noting(*notes)
     return Batch(rows.noting(*notes), grids, failures(workspace, run_ids))
 
 
