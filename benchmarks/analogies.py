@@ -18,13 +18,13 @@ from gensim.models import KeyedVectors
 from harness import peak_megabytes, seconds
 from threadpoolctl import threadpool_limits
 
-from tracker.analogies.methods import cos_add
-from tracker.analogies.questions import ask
-from tracker.analogies.search import TILE, search
-from tracker.datasets.analogy_files import read_analogies
-from tracker.effort import Effort, cores
-from tracker.embeddings.store import open_model
+from tracker.compute import ComputeContext, cores
 from tracker.resources import SEEDS
+from tracker.tasks.analogies.files import read_analogies
+from tracker.tasks.analogies.methods import cos_add
+from tracker.tasks.analogies.questions import ask
+from tracker.tasks.analogies.search import TILE, search
+from tracker.vectors.store import open_model
 
 ONE = ("run", "analogies", "--model", "navec-news", "--method", "3cosadd")
 ALL = ("run", "analogies", "--all")
@@ -112,7 +112,9 @@ def main():
         cached = with_cached_rows(vectors, rows, 30_000)
         repeats = range(args.repeats)
         blas = min(timed(bare_products, vectors, asked.pairs) for _ in repeats)
-        kernel = min(timed(search, asked, cos_add(asked), True, Effort(cores())) for _ in repeats)
+        kernel = min(
+            timed(search, asked, cos_add(asked), True, ComputeContext(cores())) for _ in repeats
+        )
 
     print(f"{len(asked):,} answerable questions of {len(questions):,}, on {cores()} cores")
     print(f"3CosAdd, whole command: {one:.1f} s")

@@ -27,17 +27,17 @@ from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
 from tracker.arrays import Ints
-from tracker.datasets.grammemes import GRAMMEMES, dictionary_labels
-from tracker.datasets.labels import LabelSet
-from tracker.effort import Effort
-from tracker.embeddings.builtin import read_builtin
-from tracker.embeddings.model import Model
-from tracker.embeddings.store import open_model, write_model
-from tracker.grammemes.evaluation import evaluate
-from tracker.grammemes.folds import Learner
-from tracker.grammemes.labelling import Labeller
-from tracker.grammemes.problem import Problem, pose
-from tracker.grammemes.settings import CLASSIFIERS, DEFAULT_CLASSIFIERS, FOLDS, Settings
+from tracker.compute import ComputeContext
+from tracker.tasks.probing.evaluation import evaluate
+from tracker.tasks.probing.folds import Learner
+from tracker.tasks.probing.grammemes import GRAMMEMES, dictionary_labels
+from tracker.tasks.probing.labelling import Labeller
+from tracker.tasks.probing.labels import LabelSet
+from tracker.tasks.probing.problem import Problem, build_dataset
+from tracker.tasks.probing.settings import CLASSIFIERS, DEFAULT_CLASSIFIERS, FOLDS, Settings
+from tracker.vectors.builtin import read_builtin
+from tracker.vectors.model import Vectors
+from tracker.vectors.store import open_model, write_model
 
 PEERS = {"svm": LinearSVC, "forest": RandomForestClassifier, "mlp": MLPClassifier}
 LABELLED_WORDS = 100_000
@@ -94,8 +94,8 @@ def compare(task: str, problem: Problem, folds: int, cores: int) -> None:
     print(f"  all three: {peer_total / our_total:.0f}x")
 
 
-def time_labelling(model: Model, labels: LabelSet, cores: int) -> None:
-    classifier = evaluate(model, labels, Settings("svm", "both"), Effort(cores)).classifier
+def time_labelling(model: Vectors, labels: LabelSet, cores: int) -> None:
+    classifier = evaluate(model, labels, Settings("svm", "both"), ComputeContext(cores)).classifier
     assert classifier
     words = model.vocabulary.entries()[-LABELLED_WORDS:]
     start = perf_counter()
@@ -117,10 +117,10 @@ def main() -> None:
     with TemporaryDirectory() as store:
         write_model(read_builtin(), Path(store) / "model")
         model = open_model(Path(store) / "model")
-        problems = {task: pose(model, labels[task], Settings("svm")) for task in labels}
+        problems = {task: build_dataset(model, labels[task], Settings("svm")) for task in labels}
         for name in DEFAULT_CLASSIFIERS:  # compile and import before any clock runs
             some = LabelSet(labels[arguments.tasks[0]].words[::50])
-            ours(pose(model, some, Settings(name)), name, 1, 1)
+            ours(build_dataset(model, some, Settings(name)), name, 1, 1)
         for task, problem in problems.items():
             compare(task, problem, arguments.folds, arguments.cores)
         time_labelling(model, labels[arguments.tasks[0]], arguments.cores)

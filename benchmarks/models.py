@@ -37,10 +37,10 @@ def write_model_file(path, words, dim, binary):
 
 
 def with_tracker(path, threads):
-    from tracker.effort import Effort
-    from tracker.embeddings.formats.importing import import_model
+    from tracker.compute import ComputeContext
+    from tracker.vectors.formats.importing import import_model
 
-    import_model(path, path.with_suffix(".store"), path.parent, Effort(threads))
+    import_model(path, path.with_suffix(".store"), path.parent, ComputeContext(threads))
 
 
 def with_gensim(path, threads):
@@ -65,8 +65,8 @@ def in_fresh_process(function, *arguments):
 
 
 def time_opening(store):
-    from tracker.embeddings.store import open_model
-    from tracker.words.keys import Word
+    from tracker.text.keys import Word
+    from tracker.vectors.store import open_model
 
     start = time.perf_counter()
     model = open_model(store)
@@ -78,7 +78,7 @@ def time_subwords(dim, count=100_000):
     """Seconds that we and gensim take to build vectors for unseen words."""
     from gensim.models.fasttext import FastTextKeyedVectors
 
-    from tracker.embeddings.subwords import Ngrams, Subwords
+    from tracker.vectors.subwords import Ngrams, Subwords
 
     peer = FastTextKeyedVectors(dim, min_n=3, max_n=6, bucket=200_000)
     peer.vectors_ngrams = np.random.default_rng(0).random((peer.bucket, dim), np.float32)

@@ -20,10 +20,10 @@ from pathlib import Path
 from pymorphy3 import MorphAnalyzer
 from razdel import sentenize
 
-from tracker.effort import Effort
-from tracker.embeddings.training.corpus import corpus_digest, prepare
-from tracker.embeddings.training.texts import documents
-from tracker.embeddings.training.tokens import Tokens
+from tracker.compute import ComputeContext
+from tracker.vectors.training.corpus import corpus_digest, prepare
+from tracker.vectors.training.texts import documents
+from tracker.vectors.training.tokens import Tokens
 
 SAMPLE_EVERY = 50
 
@@ -33,7 +33,9 @@ def with_tracker(path, lemmas):
     Tokens(lemmas).lines("разминка")
     with tempfile.TemporaryDirectory() as folder:
         start = time.process_time()
-        corpus = prepare(path, corpus_digest(path), lemmas, Path(folder), Path(folder), Effort())
+        corpus = prepare(
+            path, corpus_digest(path), lemmas, Path(folder), Path(folder), ComputeContext()
+        )
         seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return corpus.tokens, seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
@@ -41,7 +43,9 @@ def with_tracker(path, lemmas):
 
 def with_peer(path):
     """Seconds of CPU for each token: to split sentences, and to parse."""
-    sample = list(islice(chain.from_iterable(documents(path, Effort())), 0, None, SAMPLE_EVERY))
+    sample = list(
+        islice(chain.from_iterable(documents(path, ComputeContext())), 0, None, SAMPLE_EVERY)
+    )
     morph = MorphAnalyzer()
     start = time.process_time()
     sentences = [sentence.text for text in sample for sentence in sentenize(text)]

@@ -21,9 +21,9 @@ from pathlib import Path
 import numpy as np
 
 import tracker
-from tracker.analogies.methods import HONEST_METHODS
-from tracker.registry.datasets import BUILTIN_SUITE, load_dataset
-from tracker.registry.model_files import load_model
+from tracker.storage.datasets import BUILTIN_SUITE, load_dataset
+from tracker.storage.model_files import load_model
+from tracker.tasks.analogies.methods import HONEST_METHODS
 
 MODELS = {f"drop-{n}": n for n in range(7)}
 COMMON_WORDS = 10_000

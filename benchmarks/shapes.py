@@ -16,8 +16,8 @@ import numpy as np
 from harness import peak_megabytes, seconds, start
 
 from tracker import Tracker
-from tracker.analogies.methods import HONEST_METHODS
-from tracker.embeddings.formats.fasttext import MAGIC
+from tracker.tasks.analogies.methods import HONEST_METHODS
+from tracker.vectors.formats.fasttext import MAGIC
 
 BLOCK = 10_000
 LETTERS = np.array(list("абвгдежзийклмнопрстуфхцчшщъыьэюя"))

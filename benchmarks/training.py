@@ -10,24 +10,24 @@ import tempfile
 import time
 from pathlib import Path
 
-from tracker.datasets.grammemes import dictionary_labels
-from tracker.effort import Effort
-from tracker.embeddings.store import open_model, write_model
-from tracker.embeddings.training.cbow import cbow_step
-from tracker.embeddings.training.corpus import corpus_digest, pieces, prepare
-from tracker.embeddings.training.settings import Training
-from tracker.embeddings.training.trainer import as_source, run_epochs, untrained
-from tracker.grammemes.evaluation import evaluate
-from tracker.grammemes.settings import Settings
+from tracker.compute import ComputeContext
+from tracker.tasks.probing.evaluation import evaluate
+from tracker.tasks.probing.grammemes import dictionary_labels
+from tracker.tasks.probing.settings import Settings
+from tracker.vectors.store import open_model, write_model
+from tracker.vectors.training.cbow import cbow_step
+from tracker.vectors.training.corpus import corpus_digest, pieces, prepare
+from tracker.vectors.training.settings import Training
+from tracker.vectors.training.trainer import as_source, run_epochs, untrained
 
 
-def with_gensim(model, corpus, training, effort):
-    model.workers = effort.threads
+def with_gensim(model, corpus, training, context):
+    model.workers = context.threads
     model.train(corpus_file=str(corpus.file), total_words=corpus.tokens, epochs=training.epochs)
 
 
-def with_tracker(model, corpus, training, effort):
-    run_epochs(cbow_step(model, training), corpus, training.epochs, effort)
+def with_tracker(model, corpus, training, context):
+    run_epochs(cbow_step(model, training), corpus, training.epochs, context)
 
 
 def main():
@@ -36,29 +36,34 @@ def main():
     parser.add_argument("--dim", type=int, default=Training.dim)
     parser.add_argument("--epochs", type=int, default=Training.epochs)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--shelf", type=Path, help="a folder that keeps the prepared corpus")
+    parser.add_argument("--cache_dir", type=Path, help="a folder that keeps the prepared corpus")
     options = parser.parse_args()
-    training, effort = Training(dim=options.dim, epochs=options.epochs), Effort(options.threads)
+    training, context = (
+        Training(dim=options.dim, epochs=options.epochs),
+        ComputeContext(options.threads),
+    )
     tasks = dictionary_labels(["transitivity", "animacy"])
 
     with tempfile.TemporaryDirectory() as folder:
-        shelf = options.shelf or Path(folder)
-        corpus = prepare(options.corpus, corpus_digest(options.corpus), True, shelf, shelf, effort)
+        cache_dir = options.cache_dir or Path(folder)
+        corpus = prepare(
+            options.corpus, corpus_digest(options.corpus), True, cache_dir, cache_dir, context
+        )
         print(f"{corpus.tokens:,} tokens, {options.dim} dimensions, {options.threads} threads")
         # numba compiles on first use.
-        cbow_step(untrained(corpus, training, effort), training)(next(pieces(corpus.file)), 0, 1)
+        cbow_step(untrained(corpus, training, context), training)(next(pieces(corpus.file)), 0, 1)
 
         speed, f1 = {}, {}
         for name, run in (("gensim", with_gensim), ("tracker", with_tracker)):
-            model = untrained(corpus, training, effort)
+            model = untrained(corpus, training, context)
             start, start_cpu = time.perf_counter(), time.process_time()
-            run(model, corpus, training, effort)
+            run(model, corpus, training, context)
             seconds, cpu = time.perf_counter() - start, time.process_time() - start_cpu
             speed[name] = corpus.tokens * training.epochs / seconds
             write_model(as_source(model, training), Path(folder, name))
             stored = open_model(Path(folder, name))
             for task, labels in tasks.items():
-                found = evaluate(stored, labels, Settings("svm", keep=False), effort, Path(folder))
+                found = evaluate(stored, labels, Settings("svm", keep=False), context, Path(folder))
                 f1[name, task] = found.scores[0].weighted_f1
             scores = ", ".join(f"{task} F1 {f1[name, task]:.3f}" for task in tasks)
             print(f"{name:8} {speed[name]:11,.0f} words/s ({cpu:.1f} s of CPU), {scores}")

@@ -3,14 +3,15 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from tracker.db import schema
-from tracker.db.postgres import take_turn
-from tracker.db.tables import Base
-from tracker.workspace import Workspace
+import tracker.tasks  # noqa: F401
+from tracker.storage import schema
+from tracker.storage.postgres import advisory_lock
+from tracker.storage.tables import Base
+from tracker.storage.workspace import Workspace
 
 
 def migrate(connection: Connection) -> None:
-    take_turn(connection, "schema")
+    advisory_lock(connection, "schema")
     context.configure(connection, target_metadata=Base.metadata, transactional_ddl=True)
     context.run_migrations()
 

@@ -21,10 +21,10 @@ import pytest
 from filelock import FileLock
 
 from tracker.cli import invoke
-from tracker.effort import tune_process
-from tracker.runs.mirror.process import environment
-from tracker.runs.mirror.target import file_uri
-from tracker.runs.processes import stop_idle_helpers
+from tracker.compute import tune_process
+from tracker.tracking.mirror.process import environment
+from tracker.tracking.mirror.target import file_uri
+from tracker.tracking.processes import stop_idle_helpers
 
 tune_process()
 sys.dont_write_bytecode = False

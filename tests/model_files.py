@@ -12,8 +12,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from tracker.embeddings.source import Source
-from tracker.embeddings.store import open_model, write_model
+from tracker.vectors.source import Source
+from tracker.vectors.store import open_model, write_model
 
 WORDS = ["и", "кот", "кошка", "ёж", "Москва", "собака", "nan", "1e5", "дом", "стол"]
 DIM = 6

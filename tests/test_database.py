@@ -20,10 +20,10 @@ from alembic.migration import MigrationContext
 from waiting import held_up, until
 
 from tracker import Tracker, TrackerError
-from tracker.db import schema
-from tracker.db.tables import Base
-from tracker.runs import queue
-from tracker.workspace import Workspace
+from tracker.storage import schema
+from tracker.storage.tables import Base
+from tracker.storage.workspace import Workspace
+from tracker.tracking import queue
 
 both_databases = pytest.mark.both_databases
 TWO_WORDS = b"2 1\ncat \0\0\x80?dog \0\0\x80?"  # binary, which needs no compiled loop

@@ -15,16 +15,17 @@ import openpyxl
 import pytest
 import tiny
 
-from tracker.datasets import analogy_files, sheets
-from tracker.datasets.analogy_files import read_analogies, write_analogies
-from tracker.datasets.label_files import read_labels, write_labels
-from tracker.datasets.similarity import SimilarityPair
-from tracker.datasets.similarity_files import read_similarity, write_similarity
-from tracker.datasets.suite import Category, Pair
 from tracker.errors import TrackerError
-from tracker.files.spreadsheet import as_text, from_text
 from tracker.resources import SEEDS
-from tracker.words.keys import Word
+from tracker.tasks.analogies import files as analogy_files
+from tracker.tasks.analogies.files import read_analogies, write_analogies
+from tracker.tasks.analogies.suite import Category, Pair
+from tracker.tasks.probing.files import read_labels, write_labels
+from tracker.tasks.similarity.files import read_similarity, write_similarity
+from tracker.tasks.similarity.pairs import SimilarityPair
+from tracker.text import sheets
+from tracker.text.keys import Word
+from tracker.text.spreadsheet import as_text, from_text
 
 
 def pair(source, *targets, pos=(None, None)):

@@ -8,13 +8,13 @@ from gensim.models import KeyedVectors
 from model_files import COUNTS, DIM, VECTORS, WORDS, stored, word2vec_text
 from sklearn.decomposition import PCA
 
-from tracker.effort import Effort
-from tracker.embeddings import source
-from tracker.embeddings.derive import derive
-from tracker.embeddings.recipe import Recipe
-from tracker.embeddings.store import open_model, write_model
-from tracker.embeddings.subwords import Ngrams
+from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
+from tracker.vectors import source
+from tracker.vectors.derive import derive
+from tracker.vectors.recipe import Recipe
+from tracker.vectors.store import open_model, write_model
+from tracker.vectors.subwords import Ngrams
 
 OUTPUT = VECTORS[::-1] * 2
 BUCKETS = np.random.default_rng(2).normal(size=(50, DIM))
@@ -33,7 +33,9 @@ def folders(tmp_path):
 @pytest.fixture
 def derived(folders):
     def derived(model, vocab_of=(), **options):
-        write_model(derive(model, Recipe(**options), vocab_of, Effort()), folder := next(folders))
+        write_model(
+            derive(model, Recipe(**options), vocab_of, ComputeContext()), folder := next(folders)
+        )
         return open_model(folder)
 
     return derived

@@ -13,12 +13,12 @@ import pytest
 from typer.main import get_command
 
 from tracker import Tracker
-from tracker.analogies.methods import METHODS
 from tracker.cli import app
-from tracker.embeddings.builtin import read_builtin
-from tracker.embeddings.source import Source
 from tracker.resources import SEEDS
-from tracker.words.keys import key
+from tracker.tasks.analogies.methods import METHODS
+from tracker.text.keys import key
+from tracker.vectors.builtin import read_builtin
+from tracker.vectors.source import Source
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -96,9 +96,11 @@ def miniature(cli, monkeypatch):
     )
     vectors = {word: v[:30].copy() for (word, v), count in rows if count > common or word in needed}
     small = Source([(list(vectors), np.array(list(vectors.values())))])
-    monkeypatch.setattr("tracker.embeddings.builtin.read_builtin", lambda: small)
-    monkeypatch.setattr("tracker.registry.datasets.SEEDS", suite.parent)
-    monkeypatch.setattr("tracker.datasets.grammemes.lemmas", lambda: sorted(set(map(key, vectors))))
+    monkeypatch.setattr("tracker.vectors.builtin.read_builtin", lambda: small)
+    monkeypatch.setattr("tracker.storage.datasets.SEEDS", suite.parent)
+    monkeypatch.setattr(
+        "tracker.tasks.probing.grammemes.lemmas", lambda: sorted(set(map(key, vectors)))
+    )
 
     model = "".join(
         f"{word} {' '.join(map(str, vector[:20]))}\n" for word, vector in vectors.items()

@@ -15,14 +15,14 @@ import pytest
 from gensim.models import KeyedVectors
 from model_files import COUNTS, DIM, VECTORS, WORDS
 
-from tracker.effort import Effort
-from tracker.embeddings import limits
-from tracker.embeddings.export import export_word2vec
-from tracker.embeddings.formats import package
-from tracker.embeddings.formats.importing import FORMATS, import_model
-from tracker.embeddings.store import open_model
+from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
-from tracker.words.keys import Word
+from tracker.text.keys import Word
+from tracker.vectors import limits
+from tracker.vectors.export import export_word2vec
+from tracker.vectors.formats import package
+from tracker.vectors.formats.importing import FORMATS, import_model
+from tracker.vectors.store import open_model
 
 UNSEEN = ["котёнок", "я", "über€", "landlord"]
 PACKINGS = {
@@ -66,12 +66,12 @@ def add(tmp_path):
     (store := tmp_path / "store").mkdir()
     (scratch := tmp_path / "scratch").mkdir()
 
-    def add(source, effort=None):
+    def add(source, context=None):
         if isinstance(source, bytes):
             (tmp_path / "given").write_bytes(source)
             source = tmp_path / "given"
         add.folder = store / str(next(numbers))
-        imported = import_model(source, add.folder, scratch, effort or Effort())
+        imported = import_model(source, add.folder, scratch, context or ComputeContext())
         return open_model(add.folder), imported
 
     return add
@@ -131,7 +131,7 @@ def test_adding_the_same_file_again_repairs_the_store(cli):
 def test_every_format_is_told_by_content_in_every_packing(add, format, packing):
     data, vectors, has_counts = sample(format)
     shares = []
-    model, imported = add(PACKINGS[packing](data), Effort(report=shares.append))
+    model, imported = add(PACKINGS[packing](data), ComputeContext(report=shares.append))
     assert (imported.format, imported.notes) == (format, [])
     assert model.vocabulary.entries() == WORDS
     assert np.array_equal(model.vectors, vectors)
@@ -166,7 +166,7 @@ def test_a_truncated_file_is_refused(refusal, format, packing):
 
 def test_the_same_model_has_one_digest_whatever_its_file_or_the_threads(add):
     digests = {
-        add(data, Effort(threads))[1].summary.digest
+        add(data, ComputeContext(threads))[1].summary.digest
         for data in (files.glove(), files.word2vec_binary(end=b""), files.nlpl_zip())
         for threads in (1, 2)
     }
@@ -420,7 +420,7 @@ def test_an_old_gensim_fasttext_save_keeps_its_own_hashing_and_its_missing_bucke
 def test_an_export_reads_back_here_and_in_gensim_most_frequent_first(add, tmp_path, name):
     vectors = VECTORS * np.float32(10.0) ** np.arange(-30, 30, 10, dtype=np.float32)
     model = files.stored(tmp_path / "m", [*WORDS[1:], "нью йорк"], vectors, counts=COUNTS[::-1])
-    export_word2vec(model, tmp_path / name, Effort())
+    export_word2vec(model, tmp_path / name, ComputeContext())
     peer = KeyedVectors.load_word2vec_format(tmp_path / name, binary=".bin" in name)
     again, _ = add(tmp_path / name)
     assert again.vocabulary.entries() == peer.index_to_key == ["нью::йорк", *WORDS[:0:-1]]
@@ -433,7 +433,7 @@ def test_a_failed_export_leaves_nothing(tmp_path):
     os.mkfifo(pipe := tmp_path / "m" / "pipe")
     for path in (tmp_path / "absent" / "out.vec", tmp_path / "m", pipe):
         with pytest.raises(TrackerError, match="Cannot write"):
-            export_word2vec(model, path, Effort())
+            export_word2vec(model, path, ComputeContext())
     assert [path.name for path in tmp_path.iterdir()] == ["m"]
 
 

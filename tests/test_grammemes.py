@@ -15,22 +15,21 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from tracker.datasets import grammemes
-from tracker.datasets.labels import LabelledWord, LabelSet
-from tracker.effort import Effort
-from tracker.embeddings.subwords import Ngrams
+from tracker.compute import ComputeContext
 from tracker.errors import TrackerError, Unanswerable
-from tracker.grammemes import forest, mlp, svm
-from tracker.grammemes.evaluation import evaluate
-from tracker.grammemes.fitted import UNREADABLE
-from tracker.grammemes.folds import Learner
-from tracker.grammemes.labelling import Labeller
-from tracker.grammemes.ngrams import count_ngrams, find_ngrams
-from tracker.grammemes.problem import pose
-from tracker.grammemes.settings import CLASSIFIERS, FEATURES, Settings
-from tracker.grammemes.training import Training, stratified_folds
-from tracker.words.keys import Word
-from tracker.words.readings import lemmas
+from tracker.tasks.probing import forest, grammemes, mlp, svm
+from tracker.tasks.probing.evaluation import evaluate
+from tracker.tasks.probing.fitted import UNREADABLE
+from tracker.tasks.probing.folds import Learner
+from tracker.tasks.probing.labelling import Labeller
+from tracker.tasks.probing.labels import LabelledWord, LabelSet
+from tracker.tasks.probing.ngrams import count_ngrams, find_ngrams
+from tracker.tasks.probing.problem import build_dataset
+from tracker.tasks.probing.settings import CLASSIFIERS, FEATURES, Settings
+from tracker.tasks.probing.training import Training, stratified_folds
+from tracker.text.keys import Word
+from tracker.text.readings import lemmas
+from tracker.vectors.subwords import Ngrams
 
 ENDINGS = {"feminine": "ица", "masculine": "ник", "neuter": "ство"}
 DIM = 8
@@ -211,7 +210,7 @@ def test_the_perceptrons_gradients_are_its_losss_slopes():
 @pytest.mark.parametrize(("features", "classes"), list(zip(FEATURES, (2, 2, 3), strict=True)))
 def test_every_classifier_keeps_the_contract(worlds, cache, classifier, features, classes):
     model, labels = worlds[classes]
-    result = evaluate(model, labels, Settings(classifier, features), Effort(), cache)
+    result = evaluate(model, labels, Settings(classifier, features), ComputeContext(), cache)
     result = pickle.loads(pickle.dumps(result))
     words = [labels.words[i] for i in result.indices]
     assert (len(words), result.scored, result.labelled) == (150, 140, 150)
@@ -252,14 +251,16 @@ def test_shuffled_labels_fall_to_chance(worlds, cache, classifier):
     model, labels = worlds[2]
     shuffled = np.random.default_rng(5).permutation([w.label for w in labels.words])
     labels = label_set([w.word.text for w in labels.words], shuffled)
-    result = evaluate(model, labels, Settings(classifier, "both", keep=False), Effort(), cache)
+    result = evaluate(
+        model, labels, Settings(classifier, "both", keep=False), ComputeContext(), cache
+    )
     assert max(result.scores[0].weighted_f1, result.spelling_f1) < 0.62
     assert result.classifier is None
 
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_nothing_is_learnt_from_the_scored_fold(worlds, classifier):
-    problem = pose(*worlds[3], Settings(classifier))
+    problem = build_dataset(*worlds[3], Settings(classifier))
     first, *others = np.flatnonzero(problem.folds == 0)
     y, vectors, keys = problem.y.copy(), problem.vectors.copy(), list(problem.keys)
     y[problem.folds == 0], vectors[others] = 0, 1000
@@ -276,7 +277,9 @@ def test_nothing_is_learnt_from_the_scored_fold(worlds, classifier):
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 def test_results_do_not_depend_on_threads(worlds, cache, classifier):
     settings = Settings(classifier, keep=False)
-    one, three = (evaluate(*worlds[3], settings, Effort(threads), cache) for threads in (1, 3))
+    one, three = (
+        evaluate(*worlds[3], settings, ComputeContext(threads), cache) for threads in (1, 3)
+    )
     np.testing.assert_equal(asdict(one), asdict(three))
 
 
@@ -288,7 +291,7 @@ def test_folds_are_stratified_seeded_and_the_same_for_every_model(worlds, tmp_pa
 
     model, labels = worlds[2]
     smaller = stored(tmp_path / "m", model.vocabulary.entries()[:90], model.vectors[:90])
-    whole, part = (pose(each, labels, Settings("svm")) for each in (model, smaller))
+    whole, part = (build_dataset(each, labels, Settings("svm")) for each in (model, smaller))
     assert np.array_equal(whole.folds[np.isin(whole.indices, part.indices)], part.folds)
 
 
@@ -302,9 +305,9 @@ def test_a_sampled_split_keeps_even_the_rarest_class():
 def test_the_spelling_baseline_is_the_spelling_svm_and_is_remembered(worlds, tmp_path):
     def baseline(seed=0):
         settings = Settings("svm", seed=seed, keep=False)
-        return evaluate(*worlds[2], settings, Effort(), tmp_path).spelling_f1
+        return evaluate(*worlds[2], settings, ComputeContext(), tmp_path).spelling_f1
 
-    itself = evaluate(*worlds[2], Settings("svm", "spelling", keep=False), Effort())
+    itself = evaluate(*worlds[2], Settings("svm", "spelling", keep=False), ComputeContext())
     assert baseline() == itself.spelling_f1 == itself.scores[0].weighted_f1
     (memo,) = tmp_path.iterdir()
     memo.write_text("0.125")
@@ -318,7 +321,9 @@ def test_unseen_words_get_vectors_from_subwords(tmp_path):
     buckets = np.random.default_rng(7).normal(size=(500, DIM))
     model = stored(tmp_path / "m", texts[:50], vectors[:50], ngrams=Ngrams(3, 4), buckets=[buckets])
     for unseen, slices in [(False, {"all": 50}), (True, {"all": 80, "seen": 50, "unseen": 30})]:
-        result = evaluate(model, label_set(texts, labels), Settings("svm", unseen=unseen), Effort())
+        result = evaluate(
+            model, label_set(texts, labels), Settings("svm", unseen=unseen), ComputeContext()
+        )
         assert {s.name: s.words for s in result.scores[: len(slices)]} == slices
         assert result.frequency_ranks.count(None) == 30 * unseen
         assert (Labeller(result.classifier, model).label(["новинка"])[0][0] is not None) == unseen
@@ -332,7 +337,7 @@ def test_the_labeller_finds_the_entries_that_the_run_did(tmp_path):
     model = stored(tmp_path / "m", entries, [masculine, feminine, feminine, masculine, *vectors])
     eagle = LabelledWord(Word("орёл", "PROPN"), None, True, True, False)
     words = LabelSet((*label_set(texts, labels, "NOUN").words, eagle))
-    labeller = Labeller(evaluate(model, words, Settings("svm"), Effort()).classifier, model)
+    labeller = Labeller(evaluate(model, words, Settings("svm"), ComputeContext()).classifier, model)
     found = labeller.label(["Пе́чь", "печь_VERB", "ОРЕЛ", "", "Пе́чь"])
     assert [label for label, _ in found] == ["feminine", "masculine", "masculine", None, "feminine"]
     assert labeller.label([]) == []
@@ -359,7 +364,7 @@ def test_a_foreign_classifier_file_is_refused(worlds, content):
 def test_too_little_to_learn_from_is_unanswerable(worlds, labels, message):
     texts = made_up_words(160, 2)[0][: len(labels)]
     with pytest.raises(Unanswerable, match=message):
-        evaluate(worlds[2][0], label_set(texts, labels), Settings("svm"), Effort())
+        evaluate(worlds[2][0], label_set(texts, labels), Settings("svm"), ComputeContext())
 
 
 def test_impossible_settings_are_refused(worlds, monkeypatch):
@@ -367,10 +372,10 @@ def test_impossible_settings_are_refused(worlds, monkeypatch):
         with pytest.raises(TrackerError, match=str(*wrong.values())):
             Settings(**{"classifier": "svm"} | wrong)
     with pytest.raises(TrackerError, match="no subwords"):
-        evaluate(*worlds[2], Settings("svm", unseen=True), Effort())
+        evaluate(*worlds[2], Settings("svm", unseen=True), ComputeContext())
     monkeypatch.setitem(CLASSIFIERS, "svm-rbf", replace(CLASSIFIERS["svm-rbf"], max_words=100))
     with pytest.raises(TrackerError, match="svm-rbf takes at most 100 words"):
-        evaluate(*worlds[2], Settings("svm-rbf"), Effort())
+        evaluate(*worlds[2], Settings("svm-rbf"), ComputeContext())
 
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
@@ -383,7 +388,7 @@ def test_a_run_stops_when_its_report_raises(worlds, classifier):
             raise TimeoutError
 
     with pytest.raises(TimeoutError):
-        evaluate(*worlds[2], Settings(classifier), Effort(2, report))
+        evaluate(*worlds[2], Settings(classifier), ComputeContext(2, report))
     assert len(shares) < 20
 
 

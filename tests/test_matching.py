@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from model_files import VECTORS, stored, word2vec_text
 
-from tracker.embeddings.subwords import Ngrams
-from tracker.embeddings.vocabulary import entry_keys
-from tracker.words.keys import Word, key
+from tracker.text.keys import Word, key
+from tracker.vectors.subwords import Ngrams
+from tracker.vectors.vocabulary import entry_keys
 
 LEMMAS = ["кошка", "собака", "город", "читать", "новый"]
 

@@ -7,19 +7,19 @@ import numpy as np
 import pytest
 from formulas import PAIRWISE, SETS, unit
 
-from tracker.analogies import search
-from tracker.analogies.evaluation import evaluate
-from tracker.analogies.methods import METHODS, random_words
-from tracker.analogies.outcomes import Outcome
-from tracker.analogies.pairs import embed_pairs
-from tracker.datasets.analogy_files import read_analogies
-from tracker.datasets.suite import Category, Pair
-from tracker.effort import Effort
-from tracker.embeddings.builtin import read_builtin
-from tracker.embeddings.source import Source
-from tracker.embeddings.store import open_model, write_model
+from tracker.compute import ComputeContext
 from tracker.resources import SEEDS
-from tracker.words.keys import Word
+from tracker.tasks.analogies import search
+from tracker.tasks.analogies.evaluation import evaluate
+from tracker.tasks.analogies.files import read_analogies
+from tracker.tasks.analogies.methods import METHODS, random_words
+from tracker.tasks.analogies.outcomes import Outcome
+from tracker.tasks.analogies.pairs import embed_pairs
+from tracker.tasks.analogies.suite import Category, Pair
+from tracker.text.keys import Word
+from tracker.vectors.builtin import read_builtin
+from tracker.vectors.source import Source
+from tracker.vectors.store import open_model, write_model
 
 CLOSE = 1e-6
 TILE = 64
@@ -123,7 +123,7 @@ def test_answers_and_ranks_match_the_formula(name, tmp_path_factory, small_tiles
     assert set(METHODS) == {*PAIRWISE, *SETS}
     for seed in range(15):
         model, suite = awkward(seed, tmp_path_factory.mktemp("model"))
-        evaluation = evaluate(model, suite, METHODS[name], seed, Effort(threads=2))
+        evaluation = evaluate(model, suite, METHODS[name], seed, ComputeContext(threads=2))
         found = evaluation.predictions
         questions = list(by_formula(model, suite, name, seed))
         assert [outcome == Outcome.oov for outcome in found.outcome] == [
@@ -155,7 +155,7 @@ def check(scores, right, excluded, row, score, rank, outcome):
 @pytest.mark.parametrize("name", METHODS)
 def test_threads_change_nothing(name, tmp_path, small_tiles):
     model, suite = awkward(4, tmp_path)
-    one, five = (evaluate(model, suite, METHODS[name], 0, Effort(n)) for n in (1, 5))
+    one, five = (evaluate(model, suite, METHODS[name], 0, ComputeContext(n)) for n in (1, 5))
     np.testing.assert_equal(astuple(one.predictions), astuple(five.predictions))
 
 
@@ -165,7 +165,7 @@ def test_a_tie_goes_to_the_earlier_row(order, rank, tmp_path):
     inputs = answer + np.random.default_rng(1).normal(size=(3, 300))
     model = stored(tmp_path, [*order, *"abc"], [answer, answer, answer, *inputs])
     suite = (Category("c", (pair("c", "d"), pair("a", "b"))),)
-    found = evaluate(model, suite, METHODS["3cosadd"], 0, Effort()).predictions
+    found = evaluate(model, suite, METHODS["3cosadd"], 0, ComputeContext()).predictions
     assert (found.rank[0], found.row[0]) == (rank, 0)
 
 
@@ -178,7 +178,7 @@ def test_linzens_check_lets_the_inputs_compete(name, tmp_path, small_tiles):
     model = stored(tmp_path, [f"w{row}" for row in range(len(vectors))], vectors)
     suite = (Category("c", tuple(pair(f"w{i}", f"w{i + 12}") for i in range(12))),)
     hits = [np.nanargmax(scores) in right for scores, right, _ in by_formula(model, suite, name, 0)]
-    (score,) = evaluate(model, suite, METHODS[name], 0, Effort()).scores
+    (score,) = evaluate(model, suite, METHODS[name], 0, ComputeContext()).scores
     assert 0 < score.accuracy_unexcluded == np.mean(hits) < score.accuracy
 
 
@@ -191,7 +191,7 @@ def test_geometry_finds_two_directions_and_an_outlier(tmp_path):
         tmp_path, [f"w{row}" for row in range(42)], np.vstack([sources, sources + offsets])
     )
     suite = (Category("c", tuple(pair(f"w{i}", f"w{i + 21}") for i in range(21))),)
-    ((_, shape, each),) = evaluate(model, suite, METHODS["3cosavg"], 0, Effort()).geometry
+    ((_, shape, each),) = evaluate(model, suite, METHODS["3cosavg"], 0, ComputeContext()).geometry
     assert [offset.direction for offset in each] == [1] * 12 + [2] * 8 + [None]
     assert each[20].is_outlier and shape.directions == 2
 
@@ -232,7 +232,7 @@ def test_3cosadd_agrees_with_gensim_on_the_builtin_model(tmp_path):
         Category(c.name, tuple(filter(plain, c.pairs))[:3])
         for c in read_analogies(SEEDS / "ru-analogies").content
     )
-    found = evaluate(model, suite, METHODS["3cosadd"], 0, Effort(2)).predictions
+    found = evaluate(model, suite, METHODS["3cosadd"], 0, ComputeContext(2)).predictions
     questions = [q for category in suite for q in permutations(category.pairs, 2)]
     assert len(questions) == 90
     for (asked, example), row, score in zip(questions, found.row, found.score, strict=True):

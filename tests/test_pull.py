@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import model_files as files
 import pytest
 
-from tracker.effort import Effort
-from tracker.embeddings import catalogue
-from tracker.embeddings.catalogue import CatalogueEntry, download, read_catalogue
+from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
+from tracker.vectors import catalogue
+from tracker.vectors.catalogue import CatalogueEntry, download, read_catalogue
 
 PUBLISHED = {
     "/20/180.zip": files.nlpl_zip(),
@@ -51,9 +51,9 @@ def no_proxy(monkeypatch):
 
 @pytest.fixture
 def fetch(port, tmp_path):
-    def fetch(path, effort=None, start="http://127.0.0.1", **fields):
+    def fetch(path, context=None, start="http://127.0.0.1", **fields):
         entry = CatalogueEntry("m", f"{start}:{port}{path}", **fields)
-        return download(entry, tmp_path, effort or Effort())
+        return download(entry, tmp_path, context or ComputeContext())
 
     return fetch
 
@@ -91,7 +91,7 @@ def test_the_shipped_catalogue_has_the_models_of_the_paper(monkeypatch):
 def test_a_download_gives_the_file_its_hash_and_progress(fetch, path):
     data, shares = PUBLISHED["/20/180.zip"], []
     expected = hashlib.sha256(data).hexdigest()
-    file, checksum = fetch(path, Effort(report=shares.append), sha256=expected.upper())
+    file, checksum = fetch(path, ComputeContext(report=shares.append), sha256=expected.upper())
     assert (file.name, file.read_bytes(), checksum, shares[-1]) == ("180.zip", data, expected, 1)
 
 

@@ -8,7 +8,7 @@ import pytest
 import tiny
 from waiting import held_up, until
 
-from tracker.workspace import Workspace
+from tracker.storage.workspace import Workspace
 
 both_databases = pytest.mark.both_databases
 

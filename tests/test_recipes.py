@@ -7,7 +7,7 @@ import pytest
 from results import filled  # noqa: F401
 from sqlalchemy import inspect
 
-from tracker.workspace import Workspace
+from tracker.storage.workspace import Workspace
 
 pytestmark = pytest.mark.both_databases
 PAGE = (Path(__file__).parents[1] / "docs" / "sql.md").read_text()

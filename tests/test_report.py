@@ -14,18 +14,18 @@ import tiny
 from PIL import Image
 
 import tracker
-from tracker.analogies.pairs import unit
-from tracker.datasets.suite import Pair
-from tracker.report.figures import arrows
-from tracker.report.figures.arrows import Panel, arrow_plots, project
-from tracker.report.figures.grids import Cell, Frame, heatmap
-from tracker.report.figures.lettering import width_of, wrapped
-from tracker.report.figures.marks import BLUE, RED, Box, Text
-from tracker.report.figures.placement import HEIGHT
-from tracker.report.figures.rendering import png, svg
-from tracker.report.page.blocks import percent
-from tracker.report.page.offsets import choose_pairs
-from tracker.words.keys import Word
+from tracker.analysis.figures import arrows
+from tracker.analysis.figures.arrows import Panel, arrow_plots, project
+from tracker.analysis.figures.grids import Cell, Frame, heatmap
+from tracker.analysis.figures.lettering import width_of, wrapped
+from tracker.analysis.figures.marks import BLUE, RED, Box, Text
+from tracker.analysis.figures.placement import HEIGHT
+from tracker.analysis.figures.rendering import png, svg
+from tracker.analysis.report.blocks import percent
+from tracker.analysis.report.offsets import choose_pairs
+from tracker.tasks.analogies.pairs import unit
+from tracker.tasks.analogies.suite import Pair
+from tracker.text.keys import Word
 
 ODD = r"<script>alert(1)</script> $\frac$ &amp; {{7*7}} ../ё"
 
@@ -89,8 +89,8 @@ def test_pairs_are_seeded_known_to_most_models_and_share_no_word():
 
 @pytest.mark.parametrize("name", ["A14", "A15"])
 def test_verbs_are_drawn_in_the_infinitive(name):
-    from tracker.datasets.analogy_files import read_analogies
     from tracker.resources import SEEDS
+    from tracker.tasks.analogies.files import read_analogies
 
     (category,) = (c for c in read_analogies(SEEDS / "ru-analogies").content if c.name == name)
     chosen = choose_pairs(category.pairs, np.ones(len(category.pairs), int), 0)[:5]

@@ -6,8 +6,8 @@ from scipy import stats
 from scipy.special import ndtri
 from sklearn.metrics import f1_score
 
-from tracker.report import statistics
-from tracker.report.statistics import Asked
+from tracker.analysis import statistics
+from tracker.analysis.statistics import Asked
 
 
 def every_question(pairs):

@@ -9,7 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import tiny
 
-from tracker.embeddings.catalogue import read_catalogue
+from tracker.vectors.catalogue import read_catalogue
 
 STUDY = """
 [derive.centred]

@@ -19,27 +19,29 @@ from gensim.models import FastText, KeyedVectors, Word2Vec
 from pymorphy3 import MorphAnalyzer
 from razdel import sentenize
 
-from tracker.effort import Effort
-from tracker.embeddings.store import open_model, write_model
-from tracker.embeddings.training import cbow, corpus, sentences, texts, tokens
-from tracker.embeddings.training.corpus import check_corpus, corpus_digest, prepare
-from tracker.embeddings.training.lanes import padded
-from tracker.embeddings.training.settings import Training
-from tracker.embeddings.training.trainer import run_epochs, train, untrained
+from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
+from tracker.vectors.store import open_model, write_model
+from tracker.vectors.training import cbow, corpus, sentences, texts, tokens
+from tracker.vectors.training.corpus import check_corpus, corpus_digest, prepare
+from tracker.vectors.training.lanes import padded
+from tracker.vectors.training.settings import Training
+from tracker.vectors.training.trainer import run_epochs, train, untrained
 
 TEXT = "Мама мыла рамы. В 1812 г. А. С. Пушкин читал books, а кто-то шёл домой!\nЁжики спят.\n"
 LEMMAS = "мама мыло рама\nв <num> г а с пушкин читать а кто-то идти домой\nёжик спать\n"
 DATA = TEXT.encode()
 
 
-def prepared(folder, data, lemmas=False, effort=None):
+def prepared(folder, data, lemmas=False, context=None):
     path = folder / "corpus"
     if data is not None:
         path.write_bytes(data.encode() if isinstance(data, str) else data)
     digest = corpus_digest(path)
     with TemporaryDirectory(dir=folder) as scratch:
-        return prepare(path, digest, lemmas, folder / "shelf", Path(scratch), effort or Effort())
+        return prepare(
+            path, digest, lemmas, folder / "shelf", Path(scratch), context or ComputeContext()
+        )
 
 
 def zipped(files):
@@ -255,23 +257,23 @@ def test_a_prepared_corpus_is_reused(tmp_path):
     path = tmp_path / "corpus"
     digest = corpus_digest(path)
     path.unlink()
-    assert prepare(path, digest, False, tmp_path / "shelf", tmp_path, Effort()) == first
+    assert prepare(path, digest, False, tmp_path / "shelf", tmp_path, ComputeContext()) == first
 
 
 def test_a_corpus_that_changes_is_refused(tmp_path):
     path = tmp_path / "corpus"
-    meddling = Effort(report=lambda share: path.write_bytes(DATA * 2))
-    assert "has changed" in refusal(prepared, tmp_path, TEXT, effort=meddling)
-    assert "has changed" in refusal(prepare, path, "0", True, tmp_path, tmp_path, Effort())
+    meddling = ComputeContext(report=lambda share: path.write_bytes(DATA * 2))
+    assert "has changed" in refusal(prepared, tmp_path, TEXT, context=meddling)
+    assert "has changed" in refusal(prepare, path, "0", True, tmp_path, tmp_path, ComputeContext())
     assert not list(tmp_path.glob("s*/*"))
 
 
 def test_two_may_prepare_at_once(tmp_path):
     (tmp_path / "corpus").write_bytes(DATA)
     both = Barrier(2, timeout=30)
-    effort = Effort(report=lambda share: both.wait())
+    context = ComputeContext(report=lambda share: both.wait())
     with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(lambda _: prepared(tmp_path, None, True, effort), range(2))
+        first, second = pool.map(lambda _: prepared(tmp_path, None, True, context), range(2))
     assert first == second
     assert [file.read_text("utf-8") for file in tmp_path.glob("s*/*")] == [LEMMAS]
 
@@ -320,7 +322,7 @@ def test_a_window_sees_only_its_own_side(
     tmp_path, window, words_after, inputs_separate, outputs_separate
 ):
     text = prepared(tmp_path, marked_text(words_after))
-    source = train(text, Training(dim=20, window=window, sample=0), Effort())
+    source = train(text, Training(dim=20, window=window, sample=0), ComputeContext())
     [(words, inputs)], [outputs] = source.blocks, source.output
     for matrix, separate in ((inputs, inputs_separate), (outputs, outputs_separate)):
         found = separation(words, matrix)
@@ -353,12 +355,12 @@ def test_the_kernel_takes_the_steps_of_the_formula(dim):
 
 def test_at_equal_sides_the_kernel_learns_what_gensim_learns(marked):
     training = Training(dim=20, window="2+2", sample=0.01)
-    ours = untrained(marked, training, Effort())
-    run_epochs(cbow.cbow_step(ours, training), marked, training.epochs, Effort())
+    ours = untrained(marked, training, ComputeContext())
+    run_epochs(cbow.cbow_step(ours, training), marked, training.epochs, ComputeContext())
     theirs = Word2Vec(
         corpus_file=str(marked.file), vector_size=20, window=2, sample=0.01, workers=1
     )
-    source = train(marked, training, Effort())
+    source = train(marked, training, ComputeContext())
     [(words, inputs)], [outputs] = source.blocks, source.output
     assert words == ours.wv.index_to_key
     rows = [theirs.wv.key_to_index[word] for word in words]
@@ -380,9 +382,9 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_is_stored_whole_and_repeats_on_one_thread(tmp_path, marked, kind):
     training, shares = KINDS[kind], []
-    first = write_model(train(marked, training, Effort(1, shares.append)), tmp_path / "a")
-    again = write_model(train(marked, training, Effort()), tmp_path / "b")
-    other = write_model(train(marked, replace(training, seed=1), Effort()), tmp_path / "c")
+    first = write_model(train(marked, training, ComputeContext(1, shares.append)), tmp_path / "a")
+    again = write_model(train(marked, training, ComputeContext()), tmp_path / "b")
+    other = write_model(train(marked, replace(training, seed=1), ComputeContext()), tmp_path / "c")
     assert first.digest == again.digest != other.digest
     assert shares == sorted(shares)
     assert shares[-1] == 1
@@ -396,10 +398,10 @@ def test_every_kind_is_stored_whole_and_repeats_on_one_thread(tmp_path, marked, 
 def test_fasttext_vectors_are_gensims(tmp_path, marked, monkeypatch):
     made = []
     monkeypatch.setattr(
-        "tracker.embeddings.training.trainer.untrained",
+        "tracker.vectors.training.trainer.untrained",
         lambda *arguments: made.append(untrained(*arguments)) or made[0],
     )
-    write_model(train(marked, KINDS["fasttext"], Effort()), tmp_path / "model")
+    write_model(train(marked, KINDS["fasttext"], ComputeContext()), tmp_path / "model")
     model, theirs = open_model(tmp_path / "model"), made[0].wv
     theirs.adjust_vectors()
     np.testing.assert_array_equal(model.vectors, theirs[theirs.index_to_key])
@@ -410,12 +412,14 @@ def test_fasttext_vectors_are_gensims(tmp_path, marked, monkeypatch):
 def test_each_sentence_is_trained_on_once_an_epoch(marked, monkeypatch):
     monkeypatch.setattr(corpus, "PIECE_BYTES", 10_000)
     seen = {}
-    run_epochs(lambda piece, index, steps: seen.update({index: piece}), marked, 2, Effort(3))
+    run_epochs(
+        lambda piece, index, steps: seen.update({index: piece}), marked, 2, ComputeContext(3)
+    )
     assert b"".join(seen[index] for index in range(len(seen))) == marked.file.read_bytes() * 2
 
 
 def test_a_piece_of_rare_words_is_harmless(marked):
-    model = untrained(marked, SMALL, Effort())
+    model = untrained(marked, SMALL, ComputeContext())
     cbow.cbow_step(model, KINDS["asymmetric"])("редкие слова\n".encode(), 0, 1)
     assert not model.syn1neg.any()
 
@@ -426,11 +430,11 @@ def test_training_stops_when_it_is_no_longer_wanted(marked):
             raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        train(marked, replace(SMALL, epochs=1000), Effort(2, report))
+        train(marked, replace(SMALL, epochs=1000), ComputeContext(2, report))
 
 
 def test_too_few_frequent_words(tmp_path):
-    assert "lower min_count" in refusal(train, prepared(tmp_path, TEXT), SMALL, Effort())
+    assert "lower min_count" in refusal(train, prepared(tmp_path, TEXT), SMALL, ComputeContext())
 
 
 def test_the_command_trains_a_usable_model(cli):

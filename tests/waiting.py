@@ -1,6 +1,6 @@
 import time
 
-from tracker.workspace import Workspace
+from tracker.storage.workspace import Workspace
 
 
 def until(condition, seconds=90, pause=0.1):

@@ -10,18 +10,19 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
-from tracker.db.readonly import run_query
+from tracker.analysis.comparison import compare
+from tracker.analysis.failures import Failures, failures
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
-from tracker.registry import datasets, model_files, models
-from tracker.report.comparison import compare
-from tracker.report.failures import Failures, failures
-from tracker.runs import applying, experiments, listing, queue, removal, reporting, worker
-from tracker.runs.batch import Batch
-from tracker.runs.mirror import background
-from tracker.runs.studies import running
+from tracker.storage import datasets, model_files, models
+from tracker.storage.readonly import run_query
+from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
-from tracker.workspace import Workspace
+from tracker.tasks import applying, experiments
+from tracker.tracking import listing, queue, removal, reporting, worker
+from tracker.tracking.batch import Batch
+from tracker.tracking.mirror import background
+from tracker.tracking.studies import running
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -13,7 +13,7 @@ import typer
 
 from tracker.cli import data, explore, models, operate, report, results, run, runs
 from tracker.cli.terminal import complain
-from tracker.effort import tune_process
+from tracker.compute import tune_process
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
 
@@ -43,7 +43,7 @@ def main() -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     status = invoke(sys.argv[1:])
-    if processes := sys.modules.get("tracker.runs.processes"):
+    if processes := sys.modules.get("tracker.tracking.processes"):
         processes.stop_idle_helpers()
     gc.freeze()  # spares the interpreter a last search for garbage
     sys.exit(status)

@@ -7,7 +7,7 @@ import typer
 
 from tracker.cli.options import AsFormat, Format, Name, Yes, group, here
 from tracker.cli.terminal import asking, show
-from tracker.report.formats import shown
+from tracker.text.formats import shown
 
 app = group("Import, export and remove analogy suites, label sets and similarity sets.")
 
@@ -20,7 +20,7 @@ def list_(as_format: AsFormat = Format.table) -> None:
 
     Example: tracker data list
     """
-    from tracker.registry.datasets import list_datasets
+    from tracker.storage.datasets import list_datasets
 
     show(list_datasets(here()), as_format)
 
@@ -38,7 +38,7 @@ def import_(
 
     Example: tracker data import analogies pairs.csv --name mine
     """
-    from tracker.registry.datasets import import_dataset
+    from tracker.storage.datasets import import_dataset
 
     show(import_dataset(here(), kind, path, name), as_format)
 
@@ -51,7 +51,7 @@ def export(
 
     Example: tracker data export ru-analogies pairs.xlsx
     """
-    from tracker.registry.datasets import export_dataset
+    from tracker.storage.datasets import export_dataset
 
     export_dataset(here(), name, path)
     print(f"Wrote {shown(path)}.")
@@ -63,6 +63,6 @@ def remove(name: Dataset, yes: Yes = False) -> None:
 
     Example: tracker data remove mine
     """
-    from tracker.runs.removal import remove_dataset
+    from tracker.tracking.removal import remove_dataset
 
     remove_dataset(here(), name, asking(yes))

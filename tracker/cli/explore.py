@@ -21,7 +21,7 @@ def sql(
 
     Example: tracker sql "select * from analogy_summary"
     """
-    from tracker.db.readonly import run_query
+    from tracker.storage.readonly import run_query
 
     show(run_query(here().db, query), as_format)
 
@@ -41,7 +41,7 @@ def solve(
 
     Example: tracker solve navec-news париж франция рим
     """
-    from tracker.runs.applying import solve
+    from tracker.tasks.applying import solve
 
     show(solve(here(), model, *words, category=category, suite=suite, top=top), as_format)
 
@@ -58,7 +58,7 @@ def label(
 
     Example: tracker label 9 кошка стол
     """
-    from tracker.runs.applying import label
+    from tracker.tasks.applying import label
 
     lines = words or io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig")
     try:

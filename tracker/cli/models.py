@@ -7,7 +7,7 @@ import typer
 
 from tracker.cli.options import AsFormat, Format, Name, Yes, group, here
 from tracker.cli.terminal import asking, show, show_batch
-from tracker.report.formats import shown
+from tracker.text.formats import shown
 
 app = group("Add, download, derive, export and remove models.")
 
@@ -20,7 +20,7 @@ def list_(as_format: AsFormat = Format.table) -> None:
 
     Example: tracker models list
     """
-    from tracker.registry.models import list_models
+    from tracker.storage.models import list_models
 
     show(list_models(here()), as_format)
 
@@ -37,7 +37,7 @@ def add(
 
     Example: tracker models add 180.zip --name ruscorpora
     """
-    from tracker.registry.model_files import add_model
+    from tracker.storage.model_files import add_model
 
     show(add_model(here(), path, name), as_format)
 
@@ -51,7 +51,7 @@ def pull(
 
     Example: tracker models pull ruscorpora-cbow-2019
     """
-    from tracker.registry.model_files import list_catalogue, pull_model
+    from tracker.storage.model_files import list_catalogue, pull_model
 
     show(pull_model(here(), name) if name else list_catalogue(), as_format)
 
@@ -81,7 +81,7 @@ def derive(
 
     Example: tracker models derive small --from navec-news --top 50000 --drop-components 3
     """
-    from tracker.runs.experiments import derive_model
+    from tracker.tasks.experiments import derive_model
 
     batch = derive_model(
         here(),
@@ -105,7 +105,7 @@ def export(
 
     Example: tracker models export navec-news navec.bin
     """
-    from tracker.registry.model_files import export_model
+    from tracker.storage.model_files import export_model
 
     export_model(here(), model, path)
     print(f"Wrote {shown(path)}.")
@@ -117,6 +117,6 @@ def remove(model: Model, yes: Yes = False) -> None:
 
     Example: tracker models remove small
     """
-    from tracker.runs.removal import remove_model
+    from tracker.tracking.removal import remove_model
 
     remove_model(here(), model, asking(yes))

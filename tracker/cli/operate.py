@@ -24,7 +24,7 @@ def worker(
 
     Example: tracker worker --jobs 2 --drain
     """
-    from tracker.runs.worker import work
+    from tracker.tracking.worker import work
 
     work(here(), jobs=jobs, drain=drain, dask=dask)
 
@@ -37,7 +37,7 @@ def ui(
 
     Example: tracker ui --port 5001
     """
-    from tracker.runs.mirror.ui import serving
+    from tracker.tracking.mirror.ui import serving
 
     with serving(here(), port) as (links, server):
         for kind, link in links.items():
@@ -52,7 +52,7 @@ def sync() -> None:
 
     Example: tracker sync
     """
-    from tracker.runs.mirror.background import sync
+    from tracker.tracking.mirror.background import sync
 
     print(f"MLflow is level: it shows {sync(here())} runs.")
 
@@ -63,7 +63,7 @@ def upgrade() -> None:
 
     Example: tracker db upgrade
     """
-    from tracker.registry.datasets import set_up
+    from tracker.storage.datasets import set_up
 
     set_up(workspace := here())
     print(f"{workspace.db} is up to date.")

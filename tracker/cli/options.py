@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from tracker.workspace import Workspace
+    from tracker.storage.workspace import Workspace
 
 
 class Format(StrEnum):
@@ -37,6 +37,6 @@ def group(summary: str | None = None) -> typer.Typer:
 def here() -> "Workspace":
     """The workspace of the current folder."""
     from tracker.cli.progress import TerminalObserver
-    from tracker.workspace import Workspace
+    from tracker.storage.workspace import Workspace
 
     return Workspace.locate(observer=TerminalObserver())

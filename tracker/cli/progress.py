@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tracker.observer import Observer
-from tracker.report.formats import shown
+from tracker.text.formats import shown
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from tracker.cli.options import OnlyModels, group, here
-from tracker.report.formats import shown
+from tracker.text.formats import shown
 
 app = group()
 
@@ -23,6 +23,6 @@ def report(
 
     Example: tracker report --output study.html --figures figures
     """
-    from tracker.runs.reporting import write_report
+    from tracker.tracking.reporting import write_report
 
     print(shown(write_report(here(), output, figures, models=models or [])))

@@ -50,7 +50,7 @@ def compare(
 
     Example: tracker compare navec-news --method 3cosadd --method 3cosavg
     """
-    from tracker.report.comparison import compare
+    from tracker.analysis.comparison import compare
 
     found = compare(
         here(),
@@ -97,7 +97,7 @@ def failures(
 
     Example: tracker failures --model navec-news --method 3cosadd --category A3
     """
-    from tracker.report.failures import failures
+    from tracker.analysis.failures import failures
 
     found = failures(
         here(),

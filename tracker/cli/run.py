@@ -8,7 +8,7 @@ import typer
 
 from tracker.cli.options import AsFormat, Format, group, here
 from tracker.cli.terminal import show_batch
-from tracker.embeddings.training.settings import Training
+from tracker.vectors.training.settings import Training
 
 app = group("Run experiments. Asking again reuses what has finished.")
 
@@ -25,7 +25,7 @@ EnqueueOnly = Annotated[
 @app.callback()
 def _start_mlflow_first() -> None:
     if {"--help", "--dry-run", "--enqueue-only"}.isdisjoint(sys.argv):
-        from tracker.runs.mirror.process import warm_up
+        from tracker.tracking.mirror.process import warm_up
 
         warm_up()
 
@@ -52,7 +52,7 @@ def analogies(
 
     Example: tracker run analogies --model navec-news --method 3cosadd
     """
-    from tracker.runs.experiments import run_analogies
+    from tracker.tasks.experiments import run_analogies
 
     axes = model or [], method or [], suite or []
     show_batch(
@@ -87,7 +87,7 @@ def classify(
 
     Example: tracker run classify --model navec-news --task transitivity --classifier svm
     """
-    from tracker.runs.experiments import run_classify
+    from tracker.tasks.experiments import run_classify
 
     axes = model or [], task or [], classifier or []
     batch = run_classify(
@@ -115,7 +115,7 @@ def similarity(
 
     Example: tracker run similarity --model navec-news --dataset simlex
     """
-    from tracker.runs.experiments import run_similarity
+    from tracker.tasks.experiments import run_similarity
 
     batch = run_similarity(here(), model or [], dataset or [], all=all, enqueue_only=enqueue_only)
     show_batch(batch, as_format)
@@ -148,7 +148,7 @@ def train(
 
     Example: tracker run train novels --corpus novels.tar.xz --dim 250 --window 2+2
     """
-    from tracker.runs.experiments import train_model
+    from tracker.tasks.experiments import train_model
 
     training = {field: context.params[field] for field in Training.__dataclass_fields__}
     show_batch(train_model(here(), name, corpus, enqueue_only=enqueue_only, **training), as_format)
@@ -169,7 +169,7 @@ def study(
 
     Example: tracker run study navec
     """
-    from tracker.runs.studies.running import run_study
+    from tracker.tracking.studies.running import run_study
 
     batch = run_study(
         here(), study, corpus=corpus, seed=seed, dry_run=dry_run, enqueue_only=enqueue_only

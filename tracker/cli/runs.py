@@ -21,7 +21,7 @@ def list_(
 
     Example: tracker runs list --status failed
     """
-    from tracker.runs.listing import list_runs
+    from tracker.tracking.listing import list_runs
 
     show(list_runs(here(), status=status, kind=kind), as_format)
 
@@ -32,8 +32,8 @@ def show_(run: RunId, as_format: AsFormat = Format.table) -> None:
 
     Example: tracker runs show 1
     """
-    from tracker.runs.batch import results
-    from tracker.runs.listing import describe_run
+    from tracker.tracking.batch import results
+    from tracker.tracking.listing import describe_run
 
     workspace = here()
     facts = describe_run(workspace, run)
@@ -50,7 +50,7 @@ def cancel(run: RunId) -> None:
 
     Example: tracker runs cancel 7
     """
-    from tracker.runs.queue import cancel_run
+    from tracker.tracking.queue import cancel_run
 
     cancel_run(here(), run)
     print(f"Run {run} is cancelled.")
@@ -62,7 +62,7 @@ def retry(run: RunId) -> None:
 
     Example: tracker runs retry 7
     """
-    from tracker.runs.queue import retry_run
+    from tracker.tracking.queue import retry_run
 
     retry_run(here(), run)
     print(f"Run {run} is queued: `tracker worker --drain` works it off.")
@@ -74,6 +74,6 @@ def remove(run: RunId, yes: Yes = False) -> None:
 
     Example: tracker runs remove 7
     """
-    from tracker.runs.removal import remove_run
+    from tracker.tracking.removal import remove_run
 
     remove_run(here(), run, asking(yes))

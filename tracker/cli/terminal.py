@@ -14,13 +14,13 @@ import typer
 
 from tracker.cli.options import Format
 from tracker.errors import TrackerError
-from tracker.report.formats import WRITERS, shown
 from tracker.table import Results, Table
+from tracker.text.formats import WRITERS, shown
 
 if TYPE_CHECKING:
-    from tracker.report.failures import Failures
-    from tracker.runs.batch import Batch
-    from tracker.runs.removal import Confirm
+    from tracker.analysis.failures import Failures
+    from tracker.tracking.batch import Batch
+    from tracker.tracking.removal import Confirm
 
 NARROWEST_TEXT = 12  # rather than squeeze a column below this, rows are printed field by field
 

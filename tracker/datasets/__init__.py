@@ -1,1 +1,0 @@
-"""What models are scored on: analogy suites, label sets, similarity sets."""

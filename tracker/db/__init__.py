@@ -1,1 +1,0 @@
-"""The database: tables, engine set-up, bulk writes, queries."""

@@ -1,1 +1,0 @@
-"""Runs: their specs, the queue, the worker, studies and the MLflow mirror."""

@@ -1,0 +1,1 @@
+"""The database and the store, and models and datasets by name."""

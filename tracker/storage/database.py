@@ -1,0 +1,156 @@
+"""Opening the database: only ever one that is ours and up to date."""
+
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, Executable, Row, text, update
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from tracker.errors import TrackerError
+from tracker.redaction import one_line, redact
+from tracker.storage import postgres, schema
+from tracker.storage.engine import make_engine, parse_url, pass_on_interrupt
+from tracker.storage.store import Store
+from tracker.storage.tables import Run
+from tracker.table import Table
+
+LONG_WRITE_SECONDS = 0.1
+_PASSING = ("08", "40", "57")  # SQLSTATE classes: a lost connection, a deadlock, a shutdown
+
+
+class DatabaseAway(TrackerError):
+    """The connection to the server failed or broke. The same call may work in a moment."""
+
+
+class Database:
+    """Transactions on SQLite or Postgres. Only `create` ever makes or changes a schema."""
+
+    def __init__(self, url: str, folder: Path, store: Store) -> None:
+        self.url = parse_url(url, folder)
+        self.file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
+        self._store = store
+        self._checked = False
+        self.created = False  # `create` has run in this process
+
+    def __str__(self) -> str:
+        return str(self.file or redact(str(self.url.set(drivername="postgresql"))))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "engine"}
+
+    @cached_property
+    def engine(self) -> Engine:
+        engine = make_engine(self.url)
+        # An engine alone would keep its connections until the next search for garbage.
+        weakref.finalize(self, engine.dispose).atexit = False
+        return engine
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        self._require()
+        with self._transaction(writes=False) as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        self._require()
+        with self._transaction(writes=True) as connection:
+            began = time.monotonic()
+            yield connection
+            if self.file and (spent := time.monotonic() - began) > LONG_WRITE_SECONDS:
+                # SQLite has one writer, so no worker could renew its lease meanwhile.
+                running = update(Run).filter_by(status="running")
+                connection.execute(running.values(lease_ends=Run.lease_ends + spent))
+
+    def exists(self) -> bool:
+        return self._checked or self._revision() is not None
+
+    def peek(self, query: Executable) -> list[Row[*tuple[Any, ...]]]:
+        """Rows for checking a request before anything is created or migrated; maybe none yet."""
+        if not self.exists():
+            return []
+        with self._transaction(writes=False) as connection:
+            return list(connection.execute(query))
+
+    def rows(self, query: Executable) -> list[Row[*tuple[Any, ...]]]:
+        with self.read() as connection:
+            return list(connection.execute(query))
+
+    def table(self, query: Executable, title: str = "") -> Table:
+        with self.read() as connection:
+            result = connection.execute(query)
+            return Table(list(result.keys()), result.all(), title)
+
+    def create(self) -> Path | None:
+        """Make the database, or migrate an older one. Gives the backup copy, if one was made."""
+        self.create_empty()
+        backup = None
+        if (revision := self._revision()) != schema.HEAD or self._lacks_wal():
+            with self._store.lock("database"):
+                if self.file:
+                    backup = schema.prepare_file(self.file, revision and self._revision())
+                with self._transaction(writes=True) as connection:
+                    schema.upgrade(connection)
+        self._checked = self.created = True
+        return backup
+
+    def create_empty(self) -> None:
+        """Make sure that there is something to connect to."""
+        if self.file:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+        elif self._is_missing():
+            try:
+                postgres.create_database(self.url)
+            except DBAPIError as error:
+                if self._is_missing():  # and not just made by another process
+                    raise TrackerError(f"Cannot create {self}: {one_line(error)}") from None
+
+    @contextmanager
+    def _transaction(self, *, writes: bool) -> Iterator[Connection]:
+        try:
+            with self.engine.execution_options(writes=writes).begin() as connection:
+                yield connection
+        except DBAPIError as error:
+            pass_on_interrupt(error.orig)
+            state = getattr(error.orig, "sqlstate", None) or "08"
+            away = not self.file and isinstance(error, OperationalError) and state[:2] in _PASSING
+            kind = DatabaseAway if away or error.connection_invalidated else TrackerError
+            raise kind(f"The database {self} failed: {one_line(error)}") from None
+
+    def _require(self) -> None:
+        if self._checked:
+            return
+        revision = self._revision()
+        if revision is None:
+            raise TrackerError(
+                f"There is no database at {self}: `tracker run analogies --all` starts one."
+            )
+        if revision != schema.HEAD:
+            raise TrackerError(f"{self} is from an older tracker: run `tracker db upgrade`.")
+        self._checked = True
+
+    def _revision(self) -> str | None:
+        if self._is_missing():
+            return None
+        with self._transaction(writes=False) as connection:
+            return schema.revision(connection, str(self))
+
+    def _lacks_wal(self) -> bool:
+        with self._transaction(writes=False) as connection:
+            return bool(self.file and connection.scalar(text("PRAGMA journal_mode")) != "wal")
+
+    def _is_missing(self) -> bool:
+        if self.file:
+            return not self.file.exists()
+        try:
+            self.engine.connect().close()
+        except OperationalError as error:
+            if "timeout" in str(error):  # not worth waiting for twice
+                raise TrackerError(f"The database {self} failed: {one_line(error)}") from None
+            return postgres.is_missing(self.url)
+        return False

@@ -1,0 +1,70 @@
+"""What only a database server needs. The functions that take a connection do nothing on SQLite."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from zlib import crc32
+
+from sqlalchemy import URL, Connection, func, select, text
+from sqlalchemy.exc import DBAPIError
+
+from tracker.storage.engine import make_engine
+
+QUEUE = "tracker queue"
+
+
+def advisory_lock(connection: Connection, topic: str) -> None:
+    """Wait for other transactions on this topic, so that a check and its insert act as one."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(crc32(topic.encode()))))
+
+
+def mark_as_queue_work(connection: Connection) -> None:
+    """Let `end_stalled_queue_work` end this transaction if its client falls silent."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.set_config("application_name", QUEUE, True)))
+
+
+def end_stalled_queue_work(connection: Connection, seconds: float) -> None:
+    """Free the rows locked by workers that were paused or cut off in mid-transaction.
+
+    Postgres's own timeouts do not cover a client that stalls in the middle of a COPY.
+    """
+    if connection.dialect.name == "postgresql":
+        stalled = text(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+            " WHERE (datname, usename) = (current_database(), current_user)"
+            " AND application_name = :queue AND wait_event = 'ClientRead'"
+            " AND query_start < clock_timestamp() - make_interval(secs => :seconds)"
+        )
+        connection.execute(stalled, {"queue": QUEUE, "seconds": seconds})
+
+
+def just_restarted(connection: Connection, seconds: float) -> bool:
+    if connection.dialect.name != "postgresql":
+        return False
+    uptime = func.extract("epoch", func.clock_timestamp() - func.pg_postmaster_start_time())
+    return bool(connection.scalar(select(uptime < seconds)))
+
+
+def is_missing(url: URL) -> bool:
+    """Whether the server answers, and has no such database."""
+    listed = "SELECT 1 FROM pg_database WHERE datname = %s"
+    with suppress(DBAPIError), _on_server(url) as server:
+        return server.exec_driver_sql(listed, (url.database,)).first() is None
+    return False
+
+
+def create_database(url: URL) -> None:
+    with _on_server(url) as server:
+        name = server.dialect.identifier_preparer.quote_identifier(str(url.database))
+        server.exec_driver_sql(f"CREATE DATABASE {name} ENCODING 'UTF8' TEMPLATE template0")
+
+
+@contextmanager
+def _on_server(url: URL) -> Iterator[Connection]:
+    engine = make_engine(url.set(database="postgres"))
+    try:
+        with engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
+            yield connection
+    finally:
+        engine.dispose()

@@ -1,0 +1,204 @@
+"""Analogy suites as files and folders."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tracker.errors import TrackerError
+from tracker.tasks.analogies.layouts import PAIRS, categories_of, description
+from tracker.tasks.analogies.suite import Category, Pair, Suite, count_questions
+from tracker.text.archives import is_litter
+from tracker.text.cells import name_key, part_of_speech
+from tracker.text.exporting import TABLE_SUFFIXES, export, write_table
+from tracker.text.keys import Word
+from tracker.text.reading import Reading, tally
+from tracker.text.sheets import check_size
+from tracker.text.tables import Layout, fitting_sheets, read_table
+from tracker.wording import quoted
+
+MAX_CATEGORIES = 5_000
+MAX_QUESTIONS = 50_000_000  # in a suite; the limit on a category's pairs allows it half of these
+MAX_FILES = 20_000  # of any kind, in a folder and below it
+
+_MANIFEST = "categories"
+_MANIFEST_LAYOUT = Layout(
+    names={
+        column: PAIRS.names[column]
+        for column in ("category", "title", "source_pos", "target_pos", "needs_forms")
+    },
+    required=("category",),
+    orders=(),
+    starts_with_header=lambda _: False,
+)
+_NOT_DATA = re.compile(r"readme|licen[cs]e|copying|citation", re.IGNORECASE)
+
+
+def read_analogies(path: Path) -> Reading[Suite]:
+    """Read a Google-format file, a BATS file, a table of pairs, or a folder of any of them."""
+    reading = _read_folder(path) if path.is_dir() else _read_files(path, [path])
+    idle = [category.name for category in reading.content if not count_questions(category)]
+    if len(idle) == len(reading.content):
+        raise TrackerError(
+            f"{path} asks no questions: a category needs two pairs, and {quoted(idle[0])} has one."
+            " Check that the columns are category, source, target."
+        )
+    notes = tally("No question comes of {}, alone in a category", "pair", idle)
+    return replace(reading, notes=(*reading.notes, *notes))
+
+
+def write_analogies(suite: Suite, path: Path) -> None:
+    """Write what `read_analogies` gives back exactly: a table, or with no suffix a folder.
+
+    A `.txt` file is in the Google format where that holds the suite, and else tab-separated.
+    """
+    rows = [row for category in suite for row in _rows(category, described=True)]
+    writers = [partial(write_table, PAIRS, rows) if path.suffix else partial(_write_folder, suite)]
+    if path.suffix.lower() == ".txt" and all(category.questions for category in suite):
+        writers.insert(0, partial(_write_google, suite))
+    export(suite, path, PAIRS, read_analogies, *writers)
+
+
+def _read_files(root: Path, paths: Iterable[Path]) -> Reading[Suite]:
+    found: dict[str, tuple[Category, str]] = {}
+    formats, notes, questions = set(), [], 0
+    for path in paths:
+        sheets, sheet_notes = fitting_sheets(path, PAIRS)
+        notes += sheet_notes
+        for sheet in sheets:
+            reading = categories_of(sheet)
+            formats.add(reading.format)
+            where = sheet.title or (path != root and path.name)
+            notes += [f"{where}: {note}" if where else note for note in reading.notes]
+            for category in reading.content:
+                first, origin = found.setdefault(name_key(category.name), (category, sheet.name))
+                if first is not category:
+                    raise TrackerError(
+                        f"{origin} and {sheet.name} both hold the category"
+                        f" {quoted(category.name)}: rename or remove one."
+                    )
+                questions += count_questions(category)
+            _check_limit(root, len(found), MAX_CATEGORIES, "categories")
+            _check_limit(root, questions, MAX_QUESTIONS, "questions")
+    suite = tuple(category for category, _ in found.values())
+    return Reading(suite, " and ".join(sorted(formats)), tuple(notes))
+
+
+def _check_limit(path: Path, count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise TrackerError(f"{path} has more than the limit of {limit:,} {things}: split it.")
+
+
+def _read_folder(folder: Path) -> Reading[Suite]:
+    files = []
+    for count, path in enumerate(folder.rglob("*"), 1):
+        _check_limit(folder, count, MAX_FILES, "files")
+        if path.is_file() and not is_litter(path.relative_to(folder)):
+            files.append(path)
+    tables, manifests, others = [], [], []
+    for path in sorted(files, key=_natural_order):
+        if path.suffix.lower() not in TABLE_SUFFIXES or _NOT_DATA.match(path.name):
+            others.append(path.name)
+        elif path.parent == folder and path.stem.lower() == _MANIFEST:
+            manifests.append(path)
+        else:
+            tables.append(path)
+    if not tables:
+        raise TrackerError(f"{folder} holds no pairs in any {', '.join(TABLE_SUFFIXES)} file.")
+    check_size(folder, sum(path.stat().st_size for path in tables))
+    reading = _read_files(folder, tables)
+    suite, notes = reading.content, [*tally("Left out {}", "file", others), *reading.notes]
+    for manifest in manifests:
+        suite, manifest_notes = _apply_manifest(suite, manifest)
+        notes += [f"{manifest.name}: {note}" for note in manifest_notes]
+    return Reading(suite, f"{reading.format} folder", tuple(notes))
+
+
+def _natural_order(path: Path) -> list[str]:
+    """A2 before A10."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+
+
+def _apply_manifest(suite: Suite, path: Path) -> tuple[Suite, list[str]]:
+    """Categories as the manifest orders and describes them, then those that it does not list."""
+    table, notes = read_table(path, _MANIFEST_LAYOUT)
+    unlisted = {name_key(category.name): category for category in suite}
+    listed = []
+    for record in table.records:
+        name = record.cells["category"]
+        if (category := unlisted.pop(name_key(name), None)) is None:
+            raise table.sheet.fault(
+                record.number,
+                f"{quoted(name)} has no table or is listed twice: add its file, or remove the row.",
+            )
+        title, needs_forms = description(table.sheet, [record])
+        source_pos = part_of_speech(table.sheet, record, "source_pos")
+        target_pos = part_of_speech(table.sheet, record, "target_pos")
+        pairs = tuple(
+            Pair(
+                Word(pair.source.text, pair.source.pos or source_pos),
+                tuple(Word(word.text, word.pos or target_pos) for word in pair.targets),
+            )
+            for pair in category.pairs
+        )
+        title, needs_forms = title or category.title, needs_forms or category.needs_forms
+        listed.append(Category(name, pairs, title, needs_forms, category.questions))
+    return (*listed, *unlisted.values()), notes
+
+
+def _rows(category: Category, *, described: bool) -> Iterator[dict[str, str | None]]:
+    """A row for each pair, or for each question where the category lists them."""
+    about = {
+        "category": category.name,
+        "title": category.title or None,
+        "needs_forms": "yes" if category.needs_forms else None,
+    }
+    shared = about if described else {}
+    pairs = [_cells("", pair) | shared for pair in category.pairs]
+    if category.questions is None:
+        yield from pairs
+    else:
+        examples = [_cells("example_", pair) for pair in category.pairs]
+        yield from (examples[i] | pairs[j] for i, j in category.questions)
+
+
+def _cells(prefix: str, pair: Pair) -> dict[str, str | None]:
+    return {
+        f"{prefix}source": pair.source.text,
+        f"{prefix}target": "/".join(word.text for word in pair.targets),
+        f"{prefix}source_pos": pair.source.pos,
+        f"{prefix}target_pos": pair.targets[0].pos,
+    }
+
+
+def _write_folder(suite: Suite, folder: Path) -> None:
+    folder.mkdir()
+    manifest: list[Mapping[str, str | None]] = []
+    for number, category in enumerate(suite, 1):
+        name = category.name
+        # Any other name stands inside its file, where it cannot be taken for a path.
+        is_file_name = (
+            re.fullmatch(r"[^\W_][\w-]{0,99}", name)
+            and name.lower() != _MANIFEST
+            and not _NOT_DATA.match(name)
+        )
+        rows = [*_rows(category, described=not is_file_name)]
+        write_table(PAIRS, rows, folder / f"{name if is_file_name else f'_{number}'}.tsv")
+        needs_forms = "yes" if category.needs_forms else "no"
+        manifest.append({"category": name, "title": category.title, "needs_forms": needs_forms})
+    write_table(_MANIFEST_LAYOUT, manifest, folder / f"{_MANIFEST}.tsv")
+
+
+def _write_google(suite: Suite, path: Path) -> None:
+    def token(word: Word) -> str:
+        return word.text.replace(" ", "::") + (f"_{word.pos}" if word.pos else "")
+
+    with path.open("w", encoding="utf-8", newline="") as file:
+        for category in suite:
+            file.write(f": {category.name}\n")
+            pairs = [
+                f"{token(pair.source)} {'/'.join(map(token, pair.targets))}"
+                for pair in category.pairs
+            ]
+            file.writelines(f"{pairs[i]} {pairs[j]}\n" for i, j in category.questions or ())

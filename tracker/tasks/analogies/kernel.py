@@ -1,0 +1,159 @@
+"""The compiled loops over one tile of the vocabulary.
+
+`of_example` and `of_target` are a formula's two terms, (pairs, tile). Scores here are unscaled.
+Nothing is allocated, so numba's reference counting (`_nrt`) is turned off.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tracker.arrays import Floats, Ints
+from tracker.compiling import compiled
+from tracker.tasks.analogies.methods import combine
+
+# The score of what is no candidate. NaN passes no bar, and with its sign set it is never a maximum
+# of bit patterns either. Were the sign lost on the way, the sweep would only be slower.
+HIDDEN = -np.nan
+
+
+class Asked(NamedTuple):
+    """Per question."""
+
+    example: Ints
+    target: Ints
+    shift: Floats
+
+
+class Best(NamedTuple):
+    """Per question, the highest score so far and its row; the earlier row among equals."""
+
+    score: Floats
+    row: Ints
+
+
+_score = compiled(inline="always")(combine)
+
+
+@compiled(inline="always")
+def _bits(score: Any) -> Any:
+    """An integer that orders positive scores as they are ordered, and is negative for the rest."""
+    return np.float32(score).view(np.int32)
+
+
+@compiled(inline="always")
+def _scan(
+    of_example: Floats, i: int, shift: Any, of_target: Floats, j: int, product: bool, bar: Any
+) -> tuple[Any, Any]:
+    """How many of a question's scores pass the bar, and the `_bits` of the highest."""
+    passed = highest = np.int32(0)
+    # Unsigned indexes and int32 sums are what lets the loop vectorise.
+    for k in range(np.uint32(of_example.shape[1])):
+        score = _score(of_example[i, k], shift, of_target[j, k], product)
+        passed = np.int32(passed + (score > bar))
+        highest = max(highest, _bits(score))
+    return passed, highest
+
+
+@compiled(inline="always")
+def _offer(best: Best, q: int, score: Any, row: int) -> None:
+    if score > best.score[q] or (score == best.score[q] and row < best.row[q]):
+        best.score[q], best.row[q] = score, row
+
+
+@compiled(inline="always")
+def _holds(lists: Ints, i: int, value: int) -> bool:
+    found = False
+    for k in range(lists.shape[1]):
+        found |= lists[i, k] == value
+    return found
+
+
+@compiled(_nrt=False)
+def score_own_words(
+    of_example: Floats,
+    of_target: Floats,
+    product: bool,
+    asked: Asked,
+    rows: Ints,
+    example_columns: Ints,
+    source_columns: Ints,
+    answer_columns: Ints,
+    allowed_answer: Best,
+    any_answer: Best,
+    wrong_input: Best,
+) -> None:
+    """Score each question's right answers and input words, on a tile of these `rows`.
+
+    The `*_columns` are (pairs, any): where a pair's entries stand in the tile, or -1.
+    """
+    for q in range(len(asked.target)):
+        i, j = asked.example[q], asked.target[q]
+        for columns, pair in ((answer_columns, j), (example_columns, i), (source_columns, j)):
+            for k in range(columns.shape[1]):
+                column = columns[pair, k]
+                if column < 0:
+                    continue
+                score = _score(of_example[i, column], asked.shift[q], of_target[j, column], product)
+                if not _holds(answer_columns, j, column):
+                    _offer(wrong_input, q, score, rows[column])
+                    continue
+                _offer(any_answer, q, score, rows[column])
+                if not (_holds(example_columns, i, column) or _holds(source_columns, j, column)):
+                    _offer(allowed_answer, q, score, rows[column])
+
+
+@compiled(_nrt=False)
+def sweep(
+    of_example: Floats,
+    of_target: Floats,
+    example_peaks: Floats,
+    target_peaks: Floats,
+    product: bool,
+    asked: Asked,
+    rows: Ints,
+    answer_row: Ints,
+    bar_before: Floats,
+    bar_after: Floats,
+    ahead: Ints,
+    best: Best,
+) -> None:
+    """Add to `ahead` the candidates that outrank each question's answer, and keep the best one.
+
+    The tile holds `rows`, ascending. A candidate must pass `bar_before` if its row is before the
+    answer's, else `bar_after`.
+    """
+    width, first_row, last_row = np.uint32(of_example.shape[1]), rows[0], rows[-1]
+    for q in range(len(asked.target)):
+        i, j, shift = asked.example[q], asked.target[q], asked.shift[q]
+        peak = _score(example_peaks[i], shift, target_peaks[j], product)
+        if product and peak < 0:
+            peak -= peak  # a negative product is highest where the target term is lowest
+        if peak <= bar_before[q]:
+            continue
+
+        bar = bar_before[q] if last_row < answer_row[q] else bar_after[q]
+        # Called with a constant, so that the choice of formula is not made inside the loop.
+        if product:
+            passed, highest = _scan(of_example, i, shift, of_target, j, True, bar)
+        else:
+            passed, highest = _scan(of_example, i, shift, of_target, j, False, bar)
+        if first_row <= answer_row[q] <= last_row:
+            with_ties, _ = _scan(of_example, i, shift, of_target, j, product, bar_before[q])
+            for column in range(len(rows) if with_ties > passed else 0):  # rare
+                score = _score(of_example[i, column], shift, of_target[j, column], product)
+                if rows[column] < answer_row[q] and bar_before[q] < score <= bar:
+                    ahead[q] += 1
+                    _offer(best, q, score, rows[column])
+        ahead[q] += passed
+
+        record = max(bar, best.score[q])
+        for _ in range(passed if highest >= _bits(record) else 0):  # rare
+            first = np.int32(width)
+            for k in range(width):
+                above = _score(of_example[i, k], shift, of_target[j, k], product) > record
+                first = min(first, np.int32(k) if above else np.int32(width))
+            if first == width:
+                break
+            record = _score(of_example[i, first], shift, of_target[j, first], product)
+            best.score[q], best.row[q] = record, rows[first]

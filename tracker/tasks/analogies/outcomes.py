@@ -1,0 +1,80 @@
+"""Why each question went as it did."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+
+import numpy as np
+
+from tracker.arrays import Bools, Ints
+from tracker.tasks.analogies.questions import Questions
+from tracker.text.keys import Word
+
+NEAR_MISS_RANK = 10
+
+
+class Outcome(IntEnum):
+    """The first that applies, in this order. The numbers are stored."""
+
+    oov = 0
+    correct = 1
+    answer_is_input = 2
+    form_of_expected = 3
+    form_of_input = 4
+    near_miss = 5
+    wrong = 6
+
+
+def judge(
+    asked: Questions, pairwise: bool, rows: Ints, ranks: Ints, predicted: Mapping[int, str]
+) -> Ints:
+    """Outcomes of answerable questions, from the rows predicted and the words of those rows."""
+    from tracker.text.dictionary import lemma_keys
+
+    pairs = asked.pairs
+    rows_by_lemma = defaultdict(list)
+    for row, word in predicted.items():
+        for lemma in lemma_keys(word):
+            rows_by_lemma[lemma].append(row)
+
+    def is_form(of_pair: Ints, words: Iterable[Iterable[Word]]) -> Bools:
+        stride = len(pairs.listed)
+        forms = [
+            row * stride + pair
+            for pair, own in enumerate(words)
+            for word in own
+            for lemma in lemma_keys(word.text)
+            for row in rows_by_lemma.get(lemma, ())
+        ]
+        return _among(rows.astype(np.int64) * stride + of_pair, forms)
+
+    sources = [pair.source for pair in pairs.listed]
+    form_of_input = is_form(asked.target, ([source] for source in sources))
+    if pairwise:
+        form_of_input |= is_form(asked.example, zip(sources, pairs.stars, strict=True))
+    conditions = {
+        Outcome.correct: ranks == 1,
+        Outcome.answer_is_input: _answer_is_input(asked, pairwise, ranks),
+        Outcome.form_of_expected: is_form(asked.target, (pair.targets for pair in pairs.listed)),
+        Outcome.form_of_input: form_of_input,
+        Outcome.near_miss: (ranks > 0) & (ranks <= NEAR_MISS_RANK),
+    }
+    return np.select(list(conditions.values()), list(conditions), Outcome.wrong).astype(np.int8)
+
+
+def _answer_is_input(asked: Questions, pairwise: bool, ranks: Ints) -> Bools:
+    """Unranked because every right answer is excluded, not because it has no score."""
+    pairs, unranked = asked.pairs, np.flatnonzero(ranks == 0)
+    example, target = asked.example[unranked], asked.target[unranked]
+    inputs = np.hstack([pairs.source_rows[target], pairs.as_example(pairwise)[example]])
+    answers = pairs.answer_rows[target]
+    excluded = (answers[:, :, None] == inputs[:, None, :]).any(axis=2) | (answers < 0)
+    is_input = np.zeros(len(ranks), bool)
+    is_input[unranked] = excluded.all(axis=1)
+    return is_input
+
+
+def _among(values: Ints, listed: list[int]) -> Bools:
+    """`np.isin`, without its sort of the many values."""
+    table = np.array([*sorted(listed), np.iinfo(np.int64).max])
+    return np.asarray(table[np.searchsorted(table, values)] == values)

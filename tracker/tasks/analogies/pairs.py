@@ -1,0 +1,123 @@
+"""A suite's pairs as one model sees them."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, compress, pairwise
+
+import numpy as np
+
+from tracker.arrays import Bools, Floats, Ints
+from tracker.tasks.analogies.suite import Pair, Suite
+from tracker.text.keys import Word, key
+from tracker.vectors.model import Vectors
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """All pairs of a suite, category after category. Row lists are padded with -1."""
+
+    model: Vectors
+    listed: list[Pair]
+    spans: list[slice]  # each category's pairs
+    stars: list[Word]  # a*: the first answer that the model knows
+    source: Floats  # (pairs, dim) unit vectors in float64; zero for unknown words
+    star: Floats  # (pairs, dim) likewise
+    source_rows: Ints  # (pairs, any) entries with the source's key, the one it resolves to first
+    star_rows: Ints  # (pairs, any) the same for a*
+    answer_rows: Ints  # (pairs, any) entries with the key of any right answer
+
+    @property
+    def offset(self) -> Floats:
+        return self.star - self.source
+
+    @cached_property
+    def known(self) -> Bools:
+        """Pairs with both vectors, which can serve as examples."""
+        return np.asarray(self.source.any(axis=1) & self.star.any(axis=1))
+
+    @property
+    def answerable(self) -> Bools:
+        """Pairs that can be asked: subwords can build an input, but not a candidate."""
+        return np.asarray(self.known & (self.answer_rows[:, 0] >= 0))
+
+    def where(self, kept: Bools) -> "Pairs":
+        return Pairs(
+            self.model,
+            list(compress(self.listed, kept)),
+            _spans(int(kept[span].sum()) for span in self.spans),
+            list(compress(self.stars, kept)),
+            self.source[kept],
+            self.star[kept],
+            self.source_rows[kept],
+            self.star_rows[kept],
+            self.answer_rows[kept],
+        )
+
+    def as_example(self, pairwise: bool) -> Ints:
+        """(pairs, any): the entries that a pair excludes as an example. Set methods spare a*."""
+        return np.hstack([self.source_rows, self.star_rows]) if pairwise else self.source_rows
+
+    def others(self) -> Iterator[tuple[slice, Bools]]:
+        """For each category, (n, n): whether pair j is known and shares no word with pair i."""
+        known = self.known
+        for span in self.spans:
+            holders: dict[str, list[int]] = {}
+            for i, pair in enumerate(self.listed[span]):
+                for word in (pair.source, *pair.targets):
+                    holders.setdefault(key(word.text), []).append(i)
+            others = np.tile(known[span], (span.stop - span.start, 1))
+            for sharing in holders.values():
+                others[np.ix_(sharing, sharing)] = False
+            yield span, others
+
+
+def embed_pairs(model: Vectors, suite: Suite) -> Pairs:
+    """Look up every word of a suite."""
+    listed = [pair for category in suite for pair in category.pairs]
+    words = list({word: None for pair in listed for word in (pair.source, *pair.targets)})
+    rows = dict(zip(words, model.vocabulary.matches(words), strict=True))
+    sources = [pair.source for pair in listed]
+    stars = [
+        min(pair.targets, key=lambda word: not rows[word], default=Word("")) for pair in listed
+    ]
+    return Pairs(
+        model,
+        listed,
+        _spans(len(category.pairs) for category in suite),
+        stars,
+        unit(model.embed(sources).vectors),
+        unit(model.embed(stars).vectors),
+        _padded([rows[word] for word in sources]),
+        _padded([rows.get(word, []) for word in stars]),
+        _padded([[row for word in pair.targets for row in rows[word]] for pair in listed]),
+    )
+
+
+def candidates(model: Vectors, rows: Ints, precision: type[np.floating]) -> Floats:
+    """Entries as unit columns, (dim, rows). Row -1 and what is never an answer become NaN."""
+    usable = model.vocabulary.usable[rows] & (rows >= 0)
+    norms = np.where(usable, model.norms[rows], np.nan).astype(precision)
+    return (model.vectors[rows] / norms[:, None]).T
+
+
+def unit(vectors: Floats) -> Floats:
+    """Rows scaled to length 1, in float64. Zero rows stay zero."""
+    vectors = vectors.astype(np.float64)
+    return vectors * inverse(np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def inverse(lengths: Floats) -> Floats:
+    """1 / length, or 0 for a vector too short to have a direction."""
+    return np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 1e-30)
+
+
+def _spans(sizes: Iterable[int]) -> list[slice]:
+    return [slice(start, end) for start, end in pairwise(accumulate(sizes, initial=0))]
+
+
+def _padded(lists: Sequence[list[int]]) -> Ints:
+    padded = np.full((len(lists), max(1, *map(len, lists))), -1, np.int32)
+    for line, rows in zip(padded, lists, strict=True):
+        line[: len(rows)] = rows
+    return padded

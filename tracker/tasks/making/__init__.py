@@ -1,0 +1,1 @@
+"""Runs that make a model: training one, or deriving it from another."""

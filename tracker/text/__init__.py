@@ -1,0 +1,1 @@
+"""Words and the files they come in: keys, tags, the dictionary, tables, archives."""

@@ -1,0 +1,1 @@
+"""The queue, the worker, studies and the MLflow mirror."""

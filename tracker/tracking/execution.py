@@ -1,0 +1,61 @@
+"""A run's compute step, the same in a local process and on a Dask worker."""
+
+import platform
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
+
+from tracker.compute import ComputeContext
+from tracker.errors import TrackerError
+
+REPORT_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Computed:
+    result: Any
+    seconds: float
+    versions: dict[str, str]
+
+
+def execute(
+    compute: Callable[..., Any],
+    inputs: tuple[Any, ...],
+    libraries: tuple[str, ...],
+    scratch: Path,
+    threads: int,
+) -> Computed:
+    """Compute, leaving progress in the attempt's scratch folder and stopping once that is gone.
+
+    A file does both jobs because Dask can neither stream from a running task nor stop one.
+    """
+    began = reported = time.monotonic()
+
+    def report(share: float) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > REPORT_SECONDS:
+            with (scratch / "progress").open("r+") as file:  # truncating would wait for the disk
+                file.write(f"{share:.4f}")
+            reported = time.monotonic()
+
+    if not scratch.is_dir():
+        raise TrackerError(f"this machine cannot see {scratch}: put the store on a shared path")
+    (scratch / "progress").touch()
+    own = Path(mkdtemp(dir=scratch))  # Dask may run one task twice
+    result = compute(own, ComputeContext(threads, report), *inputs)
+    versions = {name: version(name) for name in ("embedding-tracker", "numpy", *libraries)}
+    return Computed(
+        result, time.monotonic() - began, versions | {"python": platform.python_version()}
+    )
+
+
+def read_progress(scratch: Path) -> float:
+    """The share last reported, or 0 if none can be read just now."""
+    try:
+        return float((scratch / "progress").read_text())
+    except (OSError, ValueError):
+        return 0.0

@@ -1,0 +1,73 @@
+"""MLflow's web interface, in its lightest form and on this machine only."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from tempfile import TemporaryFile
+from urllib.parse import urlsplit
+
+from tracker.errors import TrackerError
+from tracker.redaction import redact
+from tracker.storage.workspace import Workspace
+from tracker.tracking.mirror import target
+from tracker.tracking.mirror.background import Mirror
+from tracker.tracking.mirror.process import environment
+
+HOST = "127.0.0.1"
+
+
+@contextmanager
+def serving(
+    workspace: Workspace, port: int
+) -> Iterator[tuple[dict[str, str], subprocess.Popen[bytes] | None]]:
+    """Links to each experiment's sorted table, and the server, unless MLflow is one already."""
+    if target.is_server(workspace):
+        address = urlsplit(workspace.mlflow_uri)
+        base = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl().rstrip("/")
+        yield _links(workspace, base), None
+        return
+    if _answers(port):
+        raise TrackerError(f"Port {port} is in use: choose another with --port.")
+    links, file = _links(workspace, f"http://{HOST}:{port}"), target.local_file(workspace)
+    settings = {
+        # In the environment, because any user of the machine can read a command line.
+        "MLFLOW_BACKEND_STORE_URI": target.file_uri(file) if file else workspace.mlflow_uri,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    with TemporaryFile() as log:
+        server = subprocess.Popen(
+            [sys.executable, *f"-m mlflow ui --host {HOST} --port {port} --workers 1".split()],
+            cwd=file.parent if file else workspace.folder,
+            env=os.environ | environment() | settings,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,  # so that it can be stopped with the processes it starts
+        )
+        try:
+            with workspace.observer.task("Starting MLflow"):
+                while not _answers(port):
+                    if server.poll() is not None:
+                        log.seek(0)
+                        last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+                        raise TrackerError(f"MLflow did not start: {redact(last)}")
+                    time.sleep(0.1)
+            yield links, server
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGTERM)
+            server.wait()
+
+
+def _links(workspace: Workspace, base: str) -> dict[str, str]:
+    found = Mirror(workspace).ask("links") or {"MLflow": ""}
+    return {kind: f"{base}/{link}" for kind, link in found.items()}
+
+
+def _answers(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0

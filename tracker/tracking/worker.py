@@ -1,0 +1,219 @@
+"""Claiming runs, having them computed, and storing their results."""
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import Row, func, select, update
+
+from tracker.errors import TrackerError
+from tracker.redaction import one_line
+from tracker.storage.database import DatabaseAway
+from tracker.storage.datasets import set_up
+from tracker.storage.tables import Run
+from tracker.storage.workspace import Workspace
+from tracker.tasks import spec_of
+from tracker.tracking import queue
+from tracker.tracking.execution import Computed, execute, read_progress
+from tracker.tracking.executors import ClusterGone, DaskExecutor, Executor, LocalExecutor
+from tracker.tracking.mirror.background import Mirror
+from tracker.wording import counted
+
+T = TypeVar("T")
+
+TICK_SECONDS = 0.1
+IDLE_SECONDS = 0.5
+HAND_BACK_SECONDS = 1.5
+PATIENCE_SECONDS = 120  # how long a database server may be away
+
+
+def work(
+    workspace: Workspace, *, jobs: int = 1, drain: bool = False, dask: str | None = None
+) -> None:
+    """Work off the queue, `jobs` runs at a time: for ever, or until none is queued or running."""
+    if jobs < 1:
+        raise TrackerError(f"--jobs is 1 or more, not {jobs}.")
+    set_up(workspace)
+    with Mirror(workspace) as mirror:
+        executor = DaskExecutor(dask) if dask else LocalExecutor().warmed_up(jobs)
+        Worker(workspace, executor, mirror, jobs).run(drain=drain)
+
+
+@dataclass(eq=False)
+class _Attempt:
+    run: Row[Any]
+    resources: ExitStack = field(default_factory=ExitStack)
+    scratch: Path | None = None
+    future: Future[Computed] = field(default_factory=Future)
+    show: Callable[[float], None] = lambda share: None
+    gather_seconds: float = 0
+    progress: float = 0
+    taken_away: bool = False  # cancelled, removed, or given to another worker
+
+
+class Worker:
+    """The only part that writes results, wherever they are computed."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        executor: Executor,
+        mirror: Mirror,
+        jobs: int = 1,
+        only: Collection[int] | None = None,
+    ) -> None:
+        self.workspace, self.executor, self.mirror = workspace, executor, mirror
+        self.jobs, self.only = jobs, only
+        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self.attempts: list[_Attempt] = []
+
+    def run(self, *, drain: bool) -> None:
+        """Work until drained or interrupted. Whatever is unfinished then goes back to the queue."""
+        stopped = threading.Event()
+        threading.Thread(target=self._beat, args=[stopped], daemon=True).start()
+        drained = False
+        try:
+            with closing(self.executor):
+                while not drained:
+                    drained = not self._turn() and drain
+        finally:
+            stopped.set()
+            for attempt in self.attempts:
+                attempt.resources.close()
+            if not drained:
+                # In a thread that is not waited for long: the leases run out to the same end.
+                farewell = threading.Thread(target=self._hand_back, daemon=True)
+                farewell.start()
+                farewell.join(HAND_BACK_SECONDS)
+
+    def _hand_back(self) -> None:
+        with suppress(TrackerError):
+            queue.hand_back(self.workspace, self.name)
+            if self.only and (left := queue.pending(self.workspace, self.only)):
+                self.workspace.observer.note(
+                    f"Stopped with {counted(left, 'run')} queued: the same command resumes, and "
+                    "`tracker runs cancel` takes a run off the queue."
+                )
+
+    def _turn(self) -> bool:
+        """Do what can be done now, then wait a moment. False once nothing is left."""
+        ended = [a for a in self.attempts if a.future.done() or a.taken_away]
+        for attempt in ended:
+            self.executor.release(attempt.future)
+        # Next runs start before the last are saved, so that cores never wait for the database.
+        while len(self.attempts) - len(ended) < self.jobs and self._start():
+            pass
+        for attempt in ended:
+            self._settle(attempt)
+        for attempt in self.attempts:
+            if attempt.scratch:
+                attempt.progress = max(attempt.progress, read_progress(attempt.scratch))
+                attempt.show(attempt.progress)
+        if self.attempts:
+            wait([attempt.future for attempt in self.attempts], TICK_SECONDS, FIRST_COMPLETED)
+            self.mirror.tick()
+            return True
+        left = self._patiently(lambda: queue.pending(self.workspace, self.only))
+        if left or not ended:
+            self.mirror.tick()
+            time.sleep(IDLE_SECONDS if left or self.only is None else 0)
+        return bool(left)
+
+    def _start(self) -> bool:
+        held = [attempt.run.id for attempt in self.attempts]
+        run = self._patiently(lambda: queue.claim(self.workspace, self.name, self.only, held))
+        if run is None:
+            return False
+        self.attempts.append(attempt := _Attempt(run))
+        self.mirror.expect(run.id)
+        began, enter = time.monotonic(), attempt.resources.enter_context
+        attempt.show = enter(self.workspace.observer.task(f"Run {run.id}: {run.name}"))
+        try:
+            spec = spec_of(run)
+            attempt.scratch = enter(self.workspace.store.scratch())
+            inputs = self._patiently(lambda: spec.gather(self.workspace))
+            threads = self.executor.threads(self._patiently(self._sharers))
+            attempt.gather_seconds = time.monotonic() - began
+            attempt.future = self.executor.submit(
+                execute, spec.compute, inputs, spec.libraries, attempt.scratch, threads
+            )
+        except (DatabaseAway, ClusterGone):
+            raise
+        except Exception as error:
+            attempt.future.set_exception(error)
+        return True
+
+    def _sharers(self) -> int:
+        """How many runs this machine's cores must serve: ours to come, and other workers'."""
+        on_this_machine = Run.worker.startswith(f"{socket.gethostname()}:", autoescape=True)
+        others = select(func.count()).where(
+            Run.status == "running", on_this_machine, Run.worker != self.name
+        )
+        theirs = int(self.workspace.db.rows(others)[0][0])
+        saving = sum(attempt.future.done() for attempt in self.attempts)
+        ours = queue.pending(self.workspace, self.only) - saving
+        return theirs + max(1, min(self.jobs, ours))
+
+    def _settle(self, attempt: _Attempt) -> None:
+        workspace, run = self.workspace, attempt.run
+        try:
+            if attempt.taken_away or not self._patiently(lambda: self._save(attempt)):
+                workspace.observer.note(
+                    f"Run {run.id} was cancelled or given to another worker: its result from "
+                    "this one is refused."
+                )
+        except DatabaseAway:
+            raise
+        except Exception as error:
+            death, cause = self.executor.death(error), one_line(error)
+            end = queue.lose if death else queue.fail
+            self._patiently(lambda: end(workspace, run, death or cause))
+            if death or self.only is None:  # whoever waits for given runs reports their failures
+                workspace.observer.note(f"Run {run.id} ({run.name}): {death or cause}")
+        attempt.resources.close()
+        self.attempts.remove(attempt)
+        self.mirror.update()
+
+    def _save(self, attempt: _Attempt) -> bool:
+        run, computed, began = attempt.run, attempt.future.result(), time.monotonic()
+        with queue.finishing(self.workspace, run) as connection:
+            if connection:
+                spec_of(run).save(self.workspace, connection, run, computed.result)
+                timings = {
+                    "gather": round(attempt.gather_seconds, 3),
+                    "compute": round(computed.seconds, 3),
+                    "save": round(time.monotonic() - began, 3),
+                }
+                this = update(Run).filter_by(id=run.id)
+                connection.execute(this.values(timings=timings, versions=computed.versions))
+        if connection:
+            self.workspace.observer.done(f"Run {run.id}: {run.name}, {computed.seconds:.1f} s")
+        return connection is not None
+
+    def _beat(self, stopped: threading.Event) -> None:
+        while not stopped.wait(min(1, self.workspace.lease_seconds / 4)):
+            for attempt in list(self.attempts):
+                with suppress(TrackerError):  # the next beat may get through
+                    held = queue.heartbeat(self.workspace, attempt.run, attempt.progress)
+                    attempt.taken_away = not held
+
+    def _patiently(self, action: Callable[[], T]) -> T:
+        """Repeat an action while the database server restarts."""
+        deadline, told = time.monotonic() + PATIENCE_SECONDS, False
+        while True:
+            try:
+                return action()
+            except DatabaseAway as error:
+                if time.monotonic() > deadline:
+                    raise
+                if not told:
+                    self.workspace.observer.note(f"{error} (waiting for it to come back)")
+                    told = True
+                time.sleep(IDLE_SECONDS)

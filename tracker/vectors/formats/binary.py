@@ -1,0 +1,66 @@
+"""word2vec's binary format: a header, then each word, a space and its float32 values."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tracker.arrays import Floats
+from tracker.vectors.formats.decoding import Decoder
+from tracker.vectors.formats.header import read_header
+from tracker.vectors.formats.package import File, Package
+from tracker.vectors.formats.text import is_word2vec_text
+from tracker.vectors.limits import MAX_WORD_BYTES, check_shape
+from tracker.vectors.source import Source
+
+
+def is_word2vec_binary(file: File) -> bool:
+    """A header, and then no text."""
+    return bool(read_header(file)) and not is_word2vec_text(file)
+
+
+def read_binary(file: File, package: Package) -> Source:
+    """Read a binary model, whether or not a newline follows each vector."""
+    header = read_header(file)
+    assert header
+    check_shape(file.path, header.words, header.dim)
+    width = 4 * header.dim
+
+    def blocks() -> Iterator[tuple[list[str], Floats]]:
+        decoder = Decoder(file)
+        rest, skip = b"", len(header.text)
+        for chunk in package.chunks(file, package.context):
+            data, skip = rest + chunk[skip:], 0
+            words, starts, end = _records(data, width, header.words - decoder.words)
+            rest = data[end:]
+            done = decoder.words + len(words)
+            # With a wrong dimension the values of one word run into the next.
+            if b"\n" in b"".join(words):
+                row = decoder.words + next(i for i, word in enumerate(words) if b"\n" in word)
+                raise header.mismatch(file, f"entry {row + 1:,} does not start with a word")
+            if len(rest) > MAX_WORD_BYTES + width or (done == header.words and rest.strip()):
+                raise header.mismatch(file, f"what follows entry {done:,} does not belong there")
+            if words:
+                rows = np.lib.stride_tricks.sliding_window_view(
+                    np.frombuffer(data, np.uint8), width
+                )
+                yield decoder.decode(words), rows[starts].view("<f4")
+        if decoder.words < header.words:
+            raise header.too_few(file, decoder.words)
+        source.notes += decoder.notes()
+
+    source = Source(blocks())
+    return source
+
+
+def _records(data: bytes, width: int, most: int) -> tuple[list[bytes], list[int], int]:
+    """The whole records in `data`: their words, where their vectors start, and where they end."""
+    words, starts, end = [], [], 0
+    last = max(0, len(data) - width)
+    for _ in range(most):
+        space = data.find(b" ", end, last)
+        if space < 0:
+            break
+        words.append(data[end:space].lstrip(b"\r\n"))
+        starts.append(space + 1)
+        end = space + 1 + width
+    return words, starts, end

@@ -1,0 +1,137 @@
+"""fastText's own .bin: settings, the dictionary, word and n-gram vectors, the output matrix."""
+
+import re
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.arrays import Floats, Ints
+from tracker.vectors.formats.cursor import Cursor
+from tracker.vectors.formats.decoding import Decoder
+from tracker.vectors.formats.package import File, Package
+from tracker.vectors.limits import MAX_DIM, MAX_WORD_BYTES, check_shape
+from tracker.vectors.source import Source, in_blocks, spans
+from tracker.vectors.subwords import Ngrams, Subwords
+
+MAGIC = b"\xba\x16\x4f\x2f"  # followed by a version; the earliest files have neither
+NEGATIVE_SAMPLING = 2
+SUPERVISED = 3
+_SETTINGS = "<12id"
+_DICTIONARY = "<3iq"  # entries, words, labels, tokens
+_ENTRY = re.compile(rb"([^\0]{0,%d}+)\0(.{8})[\0\1]" % MAX_WORD_BYTES, re.DOTALL)
+
+
+class Settings(NamedTuple):
+    """The training options, as the file lists them."""
+
+    dim: int
+    window: int
+    epochs: int
+    min_count: int
+    negative: int
+    word_ngrams: int
+    loss: int
+    model: int
+    buckets: int
+    min_n: int
+    max_n: int
+    update_rate: int
+    sample: float
+
+
+def is_fasttext(file: File) -> bool:
+    """The magic number, or else settings that make sense."""
+    if file.head.startswith(MAGIC):
+        return True
+    if len(file.head) < struct.calcsize(_SETTINGS):
+        return False
+    settings = Settings(*struct.unpack_from(_SETTINGS, file.head))
+    return 0 < settings.dim <= MAX_DIM and {settings.loss, settings.model} <= {1, 2, 3}
+
+
+def read_fasttext(file: File, package: Package) -> Source:
+    """Read a model, composing each word's vector from its own row and its n-grams'."""
+    cursor = Cursor(file, package)
+    versioned = file.head.startswith(MAGIC)
+    cursor.at = 8 * versioned
+    settings = Settings(*cursor.fields(_SETTINGS, "header"))
+    if settings.model == SUPERVISED:
+        raise file.fault(
+            "is a supervised fastText classifier, not word vectors: add its .vec file."
+        )
+    entries, size, _, _ = cursor.fields(_DICTIONARY, "header")
+    check_shape(file.path, size, settings.dim)
+    if versioned:
+        cursor.fields("<q", "header")  # the n-grams that pruning kept, in classifiers only
+    if entries < size or min(settings) < 0:
+        raise cursor.damaged("header")
+    words, counts = _dictionary(cursor, entries, package)
+
+    def matrix(rows: int, part: str) -> Floats:
+        if versioned and cursor.fields("<?", part)[0]:
+            raise file.fault(
+                "is a quantised fastText model: add the .bin or .vec it was made from."
+            )
+        if cursor.fields("<2q", part) != (rows, settings.dim):
+            raise cursor.damaged(f"size of the {part}")
+        return cursor.array("<f4", (rows, settings.dim), part)
+
+    inputs = matrix(size + settings.buckets, "input matrix")
+    output = matrix(size, "output matrix")
+    subwords = None
+    if settings.buckets and settings.max_n >= max(1, settings.min_n):
+        subwords = Subwords(Ngrams(settings.min_n, settings.max_n), inputs[size:])
+    source = word_source(file, package, words[:size], inputs[:size], subwords, compose=True)
+    source.counts = counts[:size]
+    # With hierarchical softmax the rows are a tree's nodes, not words.
+    if settings.loss == NEGATIVE_SAMPLING:
+        source.output = in_blocks(output, package.context.part(1, 1))
+    return source
+
+
+def word_source(
+    file: File,
+    package: Package,
+    words: list[bytes],
+    vectors: Floats,
+    subwords: Subwords | None,
+    *,
+    compose: bool,
+) -> Source:
+    """Words with a matrix. With `compose`, its rows still lack their share of the n-grams."""
+    share = len(words) / (len(words) + (len(subwords.buckets) if subwords else 0))
+
+    def blocks() -> Iterator[tuple[list[str], Floats]]:
+        decoder = Decoder(file)
+        for span in spans(len(words), vectors.shape[1], package.context.part(0, share)):
+            block = vectors[span]
+            if subwords and compose:
+                block = subwords.compose(words[span], block)
+            yield decoder.decode(words[span]), block
+        source.notes += decoder.notes()
+
+    source = Source(blocks())
+    if subwords:
+        source.ngrams, source.slots = subwords.ngrams, subwords.slots
+        source.buckets = in_blocks(subwords.buckets, package.context.part(share, 1))
+    return source
+
+
+def _dictionary(cursor: Cursor, entries: int, package: Package) -> tuple[list[bytes], Ints]:
+    """The words and their counts."""
+    words: list[bytes] = []
+    counts: list[bytes] = []
+    data = cursor.data.data
+    for span in spans(entries, 16, package.context.part(0, 0)):
+        for _ in range(span.start, span.stop):
+            entry = _ENTRY.match(data, cursor.at)
+            if not entry:
+                near_end = len(data) - cursor.at < MAX_WORD_BYTES
+                fault = cursor.cut_short if near_end else cursor.damaged
+                raise fault(f"dictionary (word {len(words) + 1:,})")
+            words.append(entry[1])
+            counts.append(entry[2])
+            cursor.at = entry.end()
+    return words, np.frombuffer(b"".join(counts), "<i8")

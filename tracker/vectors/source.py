@@ -1,0 +1,143 @@
+"""A model on its way into the store, and the checks that every model passes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+
+from tracker.arrays import Bools, Floats, Ints
+from tracker.compute import ComputeContext
+from tracker.errors import TrackerError
+from tracker.vectors.limits import check_shape
+from tracker.vectors.subwords import Ngrams
+from tracker.wording import examples, quoted
+
+BLOCK_BYTES = 4 << 20
+
+
+@dataclass
+class Source:
+    """A model from a file, a derivation or a training.
+
+    Matrices come in blocks of rows, so none is ever held whole. The fields are used in their
+    order here, so a reader may fill in the later ones while it yields `blocks`. A block must not
+    change once it is handed over.
+    """
+
+    blocks: Iterable[tuple[Sequence[str], Floats]]  # entries with their vectors
+    counts: Ints | None = None
+    ngrams: Ngrams | None = None
+    buckets: Iterable[Floats] | None = None
+    output: Iterable[Floats] | None = None
+    slots: Ints | None = None  # as in `Subwords`
+    origin: str = "The new model"  # for messages
+    notes: list[str] = field(default_factory=list)  # for the user; writing adds to them
+
+
+def spans(rows: int, dim: int, context: ComputeContext) -> Iterator[slice]:
+    """Cut a float32 matrix into runs of rows that fit the processor's cache, reporting each."""
+    step = max(1, BLOCK_BYTES // (4 * dim))
+    for start in range(0, rows, step):
+        context.report(start / rows)
+        yield slice(start, min(start + step, rows))
+
+
+def in_blocks(matrix: Floats, context: ComputeContext) -> Iterator[Floats]:
+    """A matrix as blocks of rows."""
+    return (matrix[span] for span in spans(len(matrix), matrix.shape[1], context))
+
+
+class Screening:
+    """Passes on a source's arrays, refusing bad values and leaving out repeated entries.
+
+    `vectors` must be run through first: it fills `entries` and `norms`.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.entries: list[str] = []
+        self.norms: Floats = np.empty(0)
+        self._kept: Bools = np.empty(0, bool)  # by the source's rows
+
+    def vectors(self) -> Iterator[Floats]:
+        """The word vectors. Of a repeated entry the first stays, as in gensim."""
+        origin = self.source.origin
+        seen: set[str] = set()
+        repeated: list[str] = []
+        all_norms, all_kept = [], []
+        for words, block in self.source.blocks:
+            if not len(words):
+                continue
+            done = len(self.entries) + len(repeated)
+            check_shape(origin, done + len(words), block.shape[1])
+            block = _single(block)
+            norms = np.sqrt(np.einsum("ij,ij->i", block, block, dtype=np.float64))
+            if not np.isfinite(norms).all():
+                row = int(np.isfinite(norms).argmin())
+                raise self._not_finite(f"entry {done + row + 1:,} ({quoted(words[row])})")
+            kept = _first_seen(words, seen)
+            if not kept.all():
+                repeated.extend(compress(words, ~kept))
+                words, block, norms = list(compress(words, kept)), block[kept], norms[kept]
+            self.entries.extend(words)
+            all_norms.append(norms)
+            all_kept.append(kept)
+            yield block
+        check_shape(origin, len(self.entries), 1)
+        self.norms, self._kept = np.concatenate(all_norms), np.concatenate(all_kept)
+        if repeated:
+            self.source.notes.append(
+                f"Entries listed twice: kept the first and left out {len(repeated):,}, "
+                f"such as {examples(repeated)}."
+            )
+
+    def counts(self) -> Ints | None:
+        """The counts of the entries that stay."""
+        counts = self.source.counts
+        return None if counts is None else counts.astype(np.int64)[self._kept]
+
+    def buckets(self) -> Iterator[Floats]:
+        """The n-gram vectors."""
+        return (block for _, block in self._finite(self.source.buckets, "n-gram"))
+
+    def output(self) -> Iterator[Floats]:
+        """The output vectors of the entries that stay."""
+        for start, block in self._finite(self.source.output, "output"):
+            kept = self._kept[start : start + len(block)]
+            yield block if kept.all() else block[kept]
+
+    def _finite(self, blocks: Iterable[Floats] | None, name: str) -> Iterator[tuple[int, Floats]]:
+        start = 0
+        for whole in () if blocks is None else blocks:
+            for block in map(_single, in_blocks(whole, ComputeContext())):
+                if not np.isfinite(block).all():
+                    row = start + int(np.isfinite(block).all(axis=1).argmin())
+                    raise self._not_finite(f"row {row + 1:,} of the {name} matrix")
+                yield start, block
+                start += len(block)
+
+    def _not_finite(self, place: str) -> TrackerError:
+        return TrackerError(
+            f"{self.source.origin}: {place} holds NaN or an infinite value. "
+            "The file is damaged or the training diverged: get or train the model again."
+        )
+
+
+def _single(block: Floats) -> Floats:
+    # What is too large for float32 becomes infinite, and is refused as such.
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.ascontiguousarray(block, np.float32)
+
+
+def _first_seen(words: Sequence[str], seen: set[str]) -> Bools:
+    """Which words are new. They are added to `seen`."""
+    first = np.ones(len(words), bool)
+    fresh = set(words)
+    if len(fresh) == len(words) and fresh.isdisjoint(seen):
+        seen |= fresh
+        return first
+    for row, word in enumerate(words):
+        first[row] = word not in seen
+        seen.add(word)
+    return first

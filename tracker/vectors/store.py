@@ -1,0 +1,183 @@
+"""Models on disk: written once, named by content, opened by memory mapping."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from tracker.compute import ComputeContext
+from tracker.errors import TrackerError
+from tracker.vectors.model import Vectors
+from tracker.vectors.source import Screening, Source
+from tracker.vectors.subwords import Ngrams, Subwords
+from tracker.vectors.vocabulary import Vocabulary
+
+MANIFEST = "model.json"
+# The arrays that name a model. The others follow from these, and norms round by the processor.
+CONTENT = ("vectors", "text", "offsets", "counts", "buckets", "slots", "output")
+EDGE_BYTES = 4096
+BLOCKS_AHEAD = 4
+
+
+class DamagedModel(TrackerError):
+    """A file of a stored model is not as it was written."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What the database records of a stored model."""
+
+    digest: str
+    words: int
+    dim: int
+    tagged: bool
+    has_subwords: bool
+    has_output: bool
+
+
+def write_model(
+    source: Source,
+    folder: Path,
+    context: ComputeContext = ComputeContext(),  # noqa: B008
+) -> Summary:
+    """Check a model and write it into a new folder, which a failure removes.
+
+    The caller publishes the folder by renaming it to the model's digest. Progress is the source's
+    to report.
+    """
+    folder.mkdir()
+    try:
+        return _write_model(source, folder, context.threads)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def open_model(folder: Path) -> Vectors:
+    """Map a stored model into memory, having checked each file's size and ends, or all of it."""
+    with _intact(folder / MANIFEST):
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        arrays: dict[str, Any] = {}
+        for name, (dtype, shape) in manifest["arrays"].items():
+            with _intact(path := folder / f"{name}.bin"):
+                arrays[name] = np.asarray(np.memmap(path, dtype, "r")).reshape(shape)
+        for name, edges in manifest["edges"].items():
+            if _edges(path := folder / f"{name}.bin") != edges:
+                raise _damaged(path)
+        _verify_changed(folder, manifest["sha256"])
+        vocabulary = {name: arrays[name] for name in Vocabulary.array_names()}
+        ngrams = manifest["ngrams"]
+        return Vectors(
+            Vocabulary(manifest["tagged"], **vocabulary),
+            arrays["vectors"],
+            arrays["norms"],
+            arrays.get("counts"),
+            arrays.get("output"),
+            ngrams and Subwords(Ngrams(**ngrams), arrays["buckets"], arrays.get("slots")),
+        )
+
+
+def _verify_changed(folder: Path, checksums: dict[str, str]) -> None:
+    """Read through the files written to or copied since the manifest was, which dates a check."""
+    checked = (folder / MANIFEST).stat().st_mtime_ns
+    changed = [name for name in checksums if (folder / f"{name}.bin").stat().st_mtime_ns > checked]
+    for name in changed:
+        with (path := folder / f"{name}.bin").open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != checksums[name]:
+                raise _damaged(path)
+    if changed:
+        with suppress(OSError):  # a read-only store is checked each time
+            os.utime(folder / MANIFEST)
+
+
+def _write_model(source: Source, folder: Path, threads: int) -> Summary:
+    layout: dict[str, tuple[str, list[int]]] = {}
+    checksums: dict[str, str] = {}
+
+    def write(name: str, blocks: Iterable[Any]) -> None:
+        layout[name], checksums[name] = _write_array(folder / f"{name}.bin", blocks, threads)
+
+    screening = Screening(source)
+    write("vectors", screening.vectors())
+    write("norms", [screening.norms])
+    if (counts := screening.counts()) is not None:
+        write("counts", [counts])
+    if source.buckets is not None:
+        write("buckets", screening.buckets())
+    if source.output is not None:
+        write("output", screening.output())
+    if source.slots is not None:
+        write("slots", [source.slots.astype(np.int32)])
+    vocabulary = Vocabulary.build(screening.entries, counts, screening.norms > 0)
+    if not vocabulary.usable.any():
+        raise TrackerError(f"{source.origin}: holds no word with a vector other than zero.")
+    for name in Vocabulary.array_names():
+        write(name, [getattr(vocabulary, name)])
+
+    ngrams = source.ngrams and asdict(source.ngrams)
+    manifest = {
+        "tagged": vocabulary.tagged,
+        "ngrams": ngrams,
+        "arrays": layout,
+        "sha256": checksums,
+        "edges": {name: _edges(folder / f"{name}.bin") for name in layout},
+    }
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    content = json.dumps([ngrams, *(checksums.get(name) for name in CONTENT)])
+    digest = hashlib.sha256(content.encode()).hexdigest()
+    words, dim = layout["vectors"][1]
+    return Summary(digest, words, dim, vocabulary.tagged, "buckets" in layout, "output" in layout)
+
+
+def _write_array(
+    path: Path, blocks: Iterable[Any], threads: int
+) -> tuple[tuple[str, list[int]], str]:
+    """Write blocks of rows end to end. Returns the array's type and shape, and its SHA-256."""
+    checksum = hashlib.sha256()
+    hashing: deque[Future[None]] = deque()
+    rows = 0
+    # Hashing is the slowest step, and a second thread does it while the next block is read.
+    with path.open("wb") as file, ThreadPoolExecutor(1) as helper:
+        for block in map(np.ascontiguousarray, blocks):
+            if threads == 1:
+                checksum.update(block.data)
+            else:
+                hashing.append(helper.submit(checksum.update, block.data))
+            file.write(block.data)
+            rows += len(block)
+            if len(hashing) > BLOCKS_AHEAD:
+                hashing.popleft().result()
+    return (block.dtype.str, [rows, *block.shape[1:]]), checksum.hexdigest()
+
+
+def _edges(path: Path) -> int:
+    """A checksum of a file's two ends, which shows one that was zeroed or replaced."""
+    data = np.memmap(path, np.uint8, "r")
+    return crc32(data[:EDGE_BYTES].tobytes() + data[-EDGE_BYTES:].tobytes())
+
+
+@contextmanager
+def _intact(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        raise TrackerError(f"The store file {path} may not be read: check its owner.") from error
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> DamagedModel:
+    state = "damaged" if path.exists() else "missing"
+    return DamagedModel(
+        f"The store file {path} is {state}: add, pull, derive or train the model again."
+    )

@@ -1,1 +1,0 @@
-"""Russian words: normalising, tags, the morphological dictionary."""
