@@ -1,10 +1,14 @@
 """How a dataset's word finds its entries, and what is said when none does."""
 
+import pickle
+
 import numpy as np
 import pytest
 from model_files import VECTORS, stored, word2vec_text
 
 from tracker.text.keys import Word, key
+from tracker.vectors.source import Source
+from tracker.vectors.store import open_model, write_model
 from tracker.vectors.subwords import Ngrams
 from tracker.vectors.vocabulary import entry_keys
 
@@ -113,3 +117,11 @@ def test_a_subword_model_is_not_said_to_lack_subwords(tmp_path):
     clause = model.why_unknown([Word("слон"), Word("кошка")])
     assert clause.startswith("it lacks 1 of 2 words, such as 'слон'")
     assert "subwords" not in clause
+
+
+def test_a_stored_model_is_pickled_as_its_folder(tmp_path):
+    vectors = np.random.default_rng(0).random((2, 5000), np.float32)
+    write_model(Source([(["кот", "пёс"], vectors)]), tmp_path / "model")
+    pickled = pickle.dumps(open_model(tmp_path / "model"))
+    assert len(pickled) < 1000
+    assert np.array_equal(pickle.loads(pickled).embed([Word("пес")]).vectors, vectors[1:])

@@ -1,13 +1,11 @@
-"""A stored model, opened."""
+"""What a task needs of a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from typing import Protocol
 
 from tracker.arrays import Bools, Floats, Ints
 from tracker.text.keys import Word
-from tracker.vectors.subwords import Subwords
 from tracker.vectors.vocabulary import Vocabulary
 
 
@@ -20,34 +18,30 @@ class Embedded:
     known: Bools  # (words,) has a vector, from the vocabulary or from subwords
 
 
-@dataclass(frozen=True)
-class Vectors:
-    """Read-only, memory-mapped arrays: nothing is loaded until it is touched."""
-
-    vocabulary: Vocabulary
-    vectors: Floats  # (words, dim) float32, as the model's makers wrote them
-    norms: Floats  # (words,)
-    counts: Ints | None  # (words,)
-    output: Floats | None  # (words, dim) word2vec's W_out
-    subwords: Subwords | None
+class Vectors(Protocol):
+    """Word vectors, wherever they are kept. The arrays are read-only."""
 
     @property
-    def dim(self) -> int:
-        return int(self.vectors.shape[1])
+    def vocabulary(self) -> Vocabulary:
+        """The entry and the frequency rank of each row, and the rows of each word."""
+
+    @property
+    def vectors(self) -> Floats:
+        """(words, dim) float32, as the model's makers wrote them."""
+
+    @property
+    def norms(self) -> Floats:
+        """(words,) the length of each vector."""
+
+    @property
+    def dim(self) -> int: ...
+
+    @property
+    def has_subwords(self) -> bool:
+        """Whether it can build vectors for words outside its vocabulary."""
 
     def embed(self, words: Sequence[Word], *, unseen: bool = True) -> Embedded:
         """Vectors for words. With `unseen`, a subword model builds those it does not list."""
-        rows = self.vocabulary.resolve(words)
-        vectors = self.vectors[rows]
-        vectors[rows < 0] = 0
-        missing = [i for i in np.flatnonzero(rows < 0).tolist() if words[i].text]
-        if unseen and self.subwords and missing:
-            vectors[missing] = self.subwords.build([words[i].text for i in missing])
-        return Embedded(vectors, rows, np.asarray(vectors.any(axis=1)))
 
     def why_unknown(self, words: Sequence[Word]) -> str:
         """The likely reason that the model knows too few of these words, for a message."""
-        # Imported here, since it loads the morphological dictionary's library.
-        from tracker.vectors.diagnosis import why_unknown
-
-        return why_unknown(self.vocabulary, words, has_subwords=self.subwords is not None)

@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -15,9 +15,11 @@ from zlib import crc32
 
 import numpy as np
 
+from tracker.arrays import Floats, Ints
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
-from tracker.vectors.model import Vectors
+from tracker.text.keys import Word
+from tracker.vectors.model import Embedded
 from tracker.vectors.source import Screening, Source
 from tracker.vectors.subwords import Ngrams, Subwords
 from tracker.vectors.vocabulary import Vocabulary
@@ -45,6 +47,45 @@ class Summary:
     has_output: bool
 
 
+class StoredModel:
+    """The `Vectors` of a folder in the store. Nothing is read from disk until it is touched.
+
+    It is pickled as its folder, so handing it to another process or machine costs nothing.
+    """
+
+    def __init__(self, folder: Path, manifest: dict[str, Any], arrays: dict[str, Any]) -> None:
+        self.folder = folder.absolute()
+        index = {name: arrays[name] for name in Vocabulary.array_names()}
+        self.vocabulary = Vocabulary(manifest["tagged"], **index)
+        self.vectors: Floats = arrays["vectors"]
+        self.norms: Floats = arrays["norms"]
+        self.counts: Ints | None = arrays.get("counts")  # (words,)
+        self.output: Floats | None = arrays.get("output")  # (words, dim) word2vec's W_out
+        self.subwords: Subwords | None = None
+        if ngrams := manifest["ngrams"]:
+            self.subwords = Subwords(Ngrams(**ngrams), arrays["buckets"], arrays.get("slots"))
+        self.dim: int = self.vectors.shape[1]
+        self.has_subwords = self.subwords is not None
+
+    def __reduce__(self) -> tuple[Callable[[Path], "StoredModel"], tuple[Path]]:
+        return open_model, (self.folder,)
+
+    def embed(self, words: Sequence[Word], *, unseen: bool = True) -> Embedded:
+        rows = self.vocabulary.resolve(words)
+        vectors = self.vectors[rows]
+        vectors[rows < 0] = 0
+        missing = [i for i in np.flatnonzero(rows < 0).tolist() if words[i].text]
+        if unseen and self.subwords and missing:
+            vectors[missing] = self.subwords.build([words[i].text for i in missing])
+        return Embedded(vectors, rows, np.asarray(vectors.any(axis=1)))
+
+    def why_unknown(self, words: Sequence[Word]) -> str:
+        # Imported here, since it loads the morphological dictionary's library.
+        from tracker.vectors.diagnosis import why_unknown
+
+        return why_unknown(self.vocabulary, words, has_subwords=self.has_subwords)
+
+
 def write_model(
     source: Source,
     folder: Path,
@@ -63,7 +104,7 @@ def write_model(
         raise
 
 
-def open_model(folder: Path) -> Vectors:
+def open_model(folder: Path) -> StoredModel:
     """Map a stored model into memory, having checked each file's size and ends, or all of it."""
     with _intact(folder / MANIFEST):
         manifest = json.loads((folder / MANIFEST).read_bytes())
@@ -75,16 +116,7 @@ def open_model(folder: Path) -> Vectors:
             if _edges(path := folder / f"{name}.bin") != edges:
                 raise _damaged(path)
         _verify_changed(folder, manifest["sha256"])
-        vocabulary = {name: arrays[name] for name in Vocabulary.array_names()}
-        ngrams = manifest["ngrams"]
-        return Vectors(
-            Vocabulary(manifest["tagged"], **vocabulary),
-            arrays["vectors"],
-            arrays["norms"],
-            arrays.get("counts"),
-            arrays.get("output"),
-            ngrams and Subwords(Ngrams(**ngrams), arrays["buckets"], arrays.get("slots")),
-        )
+        return StoredModel(folder, manifest, arrays)
 
 
 def _verify_changed(folder: Path, checksums: dict[str, str]) -> None:
