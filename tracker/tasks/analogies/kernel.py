@@ -69,7 +69,7 @@ def _holds(lists: Ints, i: int, value: int) -> bool:
     return found
 
 
-@compiled(_nrt=False)
+@compiled()
 def score_own_words(
     of_example: Floats,
     of_target: Floats,
@@ -103,7 +103,7 @@ def score_own_words(
                     _offer(allowed_answer, q, score, rows[column])
 
 
-@compiled(_nrt=False)
+@compiled()
 def sweep(
     of_example: Floats,
     of_target: Floats,
