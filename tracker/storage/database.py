@@ -12,9 +12,10 @@ from sqlalchemy import Connection, Engine, Executable, Row, text, update
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from tracker.errors import TrackerError
-from tracker.redaction import one_line, redact
+from tracker.redaction import one_line, public_address
 from tracker.storage import postgres, schema
 from tracker.storage.engine import make_engine, parse_url, pass_on_interrupt
+from tracker.storage.ownership import Owner
 from tracker.storage.store import Store
 from tracker.storage.tables import Run
 from tracker.table import Table
@@ -31,6 +32,7 @@ class Database:
     """Transactions on SQLite or Postgres. Only `create` ever makes or changes a schema."""
 
     def __init__(self, url: str, folder: Path, store: Store) -> None:
+        public_address(url)  # so that its password is redacted, wherever it came from
         self.url = parse_url(url, folder)
         self.file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
         self._store = store
@@ -38,7 +40,7 @@ class Database:
         self.created = False  # `create` has run in this process
 
     def __str__(self) -> str:
-        return str(self.file or redact(str(self.url.set(drivername="postgresql"))))
+        return str(self.file or public_address(str(self.url.set(drivername="postgresql"))))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "engine"}
@@ -49,6 +51,11 @@ class Database:
         # An engine alone would keep its connections until the next search for garbage.
         weakref.finalize(self, engine.dispose).atexit = False
         return engine
+
+    @cached_property
+    def owner(self) -> Owner:
+        with self._transaction(writes=False) as connection:
+            return Owner.of(connection, self._store, str(self), self.file)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -69,6 +76,10 @@ class Database:
 
     def exists(self) -> bool:
         return self._checked or self._revision() is not None
+
+    def is_current(self) -> bool:
+        """Whether it can be read as it is, with nothing created or migrated."""
+        return self._checked or self._revision() == schema.HEAD
 
     def peek(self, query: Executable) -> list[Row[*tuple[Any, ...]]]:
         """Rows for checking a request before anything is created or migrated; maybe none yet."""
@@ -96,7 +107,8 @@ class Database:
                     backup = schema.prepare_file(self.file, revision and self._revision())
                 with self._transaction(writes=True) as connection:
                     schema.upgrade(connection)
-        self._checked = self.created = True
+        self._open()
+        self.created = True
         return backup
 
     def create_empty(self) -> None:
@@ -132,6 +144,12 @@ class Database:
             )
         if revision != schema.HEAD:
             raise TrackerError(f"{self} is from an older tracker: run `tracker db upgrade`.")
+        self._open()
+
+    def _open(self) -> None:
+        owner = self.owner
+        with self._transaction(writes=False) as connection:
+            owner.hold_all(connection)
         self._checked = True
 
     def _revision(self) -> str | None:

@@ -1,17 +1,15 @@
 """Bringing models into the store from files and links, opening them, and writing them out."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Row
 
-from tracker.redaction import redact
+from tracker.redaction import public_address
 from tracker.storage.datasets import set_up
 from tracker.storage.models import (
     BUILTIN,
     check_new_name,
-    holder,
     name_taken,
     register,
     require_model,
@@ -46,7 +44,8 @@ def pull_model(workspace: Workspace, name: str) -> Table:
     with workspace.store.scratch() as scratch:
         with workspace.computing(f"Downloading {name}") as context:
             path, sha256 = download(catalogue[name], scratch, context)
-        return _import(workspace, path, name, redact(catalogue[name].url), {"sha256": sha256})
+        origin = public_address(catalogue[name].url)
+        return _import(workspace, path, name, origin, {"sha256": sha256})
 
 
 def list_catalogue() -> Table:
@@ -68,16 +67,12 @@ def export_model(workspace: Workspace, name: str, path: str | Path) -> None:
 
 def ready_model(workspace: Workspace, name: str) -> Row[Any]:
     """A model's row. The built-in one is stored, or repaired, if need be."""
-    if name == BUILTIN:
+    if name == BUILTIN and not (workspace.db.is_current() and _has_builtin(workspace)):
         set_up(workspace)
         with workspace.store.lock("builtin"):
-            model = stored_model(workspace, name)
-            if not (model and is_whole(workspace, model)):
+            if not _has_builtin(workspace):
                 _store_builtin(workspace)
-    model = require_model(workspace, name)
-    with suppress(OSError):  # a missing folder is named on opening it
-        workspace.store.hold_model(model.digest, holder(workspace, model))
-    return model
+    return require_model(workspace, name)
 
 
 def load_model(workspace: Workspace, name: str) -> Vectors:
@@ -116,6 +111,11 @@ def _import(
     for note in read.notes:
         workspace.observer.note(note)
     return describe_model(workspace, name)
+
+
+def _has_builtin(workspace: Workspace) -> bool:
+    model = stored_model(workspace, BUILTIN)
+    return bool(model and is_whole(workspace, model))
 
 
 def _store_builtin(workspace: Workspace) -> None:

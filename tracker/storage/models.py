@@ -1,6 +1,5 @@
 """Stored models by name."""
 
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import Connection, Row, insert, select
 
 from tracker.errors import TrackerError
-from tracker.hashing import content_hash
 from tracker.storage.postgres import advisory_lock
 from tracker.storage.tables import StoredModel
 from tracker.storage.workspace import Workspace
@@ -74,20 +72,15 @@ def register(
     advisory_lock(connection, "models")
     model = connection.execute(select(StoredModel).where(StoredModel.name == name)).first()
     if model is None:
-        token = content_hash([str(workspace.db), name])  # so that a retry leaves no second hold
+        token = workspace.db.owner.token(name)
         values = asdict(summary) | {"token": token, "origin": origin, "details": details}
         added = insert(StoredModel).values(name=name, **values).returning(StoredModel)
         model = connection.execute(added).one()
     elif model.digest != summary.digest:
         raise name_taken(name)
-    workspace.store.put_model(built, model.digest, holder(workspace, model))
+    workspace.db.owner.hold(workspace.store.model(model.digest))
+    workspace.store.put_model(built, model.digest)
     return int(model.id)
-
-
-def holder(workspace: Workspace, model: Row[Any]) -> str:
-    """What stands for this row in the store. A copy of a SQLite file that shares it has its own."""
-    place = workspace.db.file and os.path.relpath(workspace.db.file, workspace.store.root)
-    return content_hash([model.token, place])[:32]
 
 
 def _stored_names(workspace: Workspace) -> list[str]:

@@ -46,6 +46,25 @@ def just_restarted(connection: Connection, seconds: float) -> bool:
     return bool(connection.scalar(select(uptime < seconds)))
 
 
+def identity(connection: Connection) -> tuple[int, int, str]:
+    """The numbers of the server and the database, and the schema. Any address gives the same."""
+    query = text(
+        "SELECT system_identifier, CAST(oid AS bigint), current_schema()"
+        " FROM pg_control_system(), pg_database WHERE datname = current_database()"
+    )
+    server, database, schema = connection.execute(query).one()
+    return server, database, schema
+
+
+def database_ids(connection: Connection) -> list[int]:
+    """The numbers of the server's databases, which grow with each one created."""
+    return list(connection.scalars(text("SELECT CAST(oid AS bigint) FROM pg_database")))
+
+
+def has_younger_database(connection: Connection) -> bool:
+    return max(database_ids(connection)) > identity(connection)[1]
+
+
 def is_missing(url: URL) -> bool:
     """Whether the server answers, and has no such database."""
     listed = "SELECT 1 FROM pg_database WHERE datname = %s"

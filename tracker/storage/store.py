@@ -1,20 +1,45 @@
 """The store: the folder for what is too large for the database."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from filelock import BaseFileLock, FileLock
 
-from tracker.text.writing import publish
+from tracker.text.writing import is_writable, publish
 
 
 @dataclass(frozen=True)
 class Store:
     root: Path
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether a copy of the working folder would use this store, and not a copy of it."""
+        return Path(os.getenv("TRACKER_STORE", "")).expanduser().is_absolute()
+
+    @property
+    def is_writable(self) -> bool:
+        return is_writable(self.root)
+
+    @property
+    def owners(self) -> Path:
+        return self.root / "owners"
+
+    def items(self) -> list[Path]:
+        """Every model's folder and every classifier's file."""
+        return [*self.root.glob("models/*"), *self.root.glob("classifiers/*")]
+
+    def old_marks(self) -> Iterator[Path]:
+        return self.root.glob("models/*/holders/*")
+
+    def relative_path(self, file: Path) -> str:
+        return os.path.relpath(file, self.root)
 
     def model(self, digest: str) -> Path:
         return self.root / "models" / digest
@@ -23,9 +48,16 @@ class Store:
         return self.root / "classifiers" / f"{run_token}.skops"
 
     def cache_dir(self, name: str) -> Path:
-        """A folder of things kept only to save time."""
-        (folder := self.root / "cache" / name).mkdir(parents=True, exist_ok=True)
-        return folder
+        """A folder of things kept only to save time. In a read-only store it may be missing."""
+        with suppress(OSError):
+            (self.root / "cache" / name).mkdir(parents=True, exist_ok=True)
+        return self.root / "cache" / name
+
+    def write_cache(self, name: str, key: str, content: bytes) -> None:
+        """Save `cache_dir(name) / key` whole, or not at all if the store is read-only or full."""
+        with suppress(OSError), self.scratch() as scratch:
+            (scratch / key).write_bytes(content)
+            (scratch / key).replace(self.cache_dir(name) / key)
 
     def lock(self, name: str, timeout: float = -1) -> BaseFileLock:
         """A lock among processes, which the system frees if its holder dies."""
@@ -34,6 +66,10 @@ class Store:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A folder to build things in, gone afterwards. Those of killed processes go first."""
+        if not is_writable(self.root / "scratch"):
+            with TemporaryDirectory(prefix="tracker-") as elsewhere:
+                yield Path(elsewhere)
+            return
         folder = self.root / "scratch" / uuid4().hex
         owner = FileLock(folder / "owner")
         with self.lock("scratch"):
@@ -47,22 +83,8 @@ class Store:
             shutil.rmtree(folder, ignore_errors=True)
             owner.release()
 
-    def put_model(self, built: Path, digest: str, holder: str) -> None:
+    def put_model(self, built: Path, digest: str) -> None:
         """Move a written model into place, replacing any damaged files of the same content."""
         with self.lock("models"):
-            self.model(digest).mkdir(parents=True, exist_ok=True)
-            self.hold_model(digest, holder)
             for file in built.iterdir():
                 publish(file, self.model(digest) / file.name)
-
-    def hold_model(self, digest: str, holder: str) -> None:
-        """Names, and even databases, can share one copy. The last holder to let go deletes it."""
-        (holders := self.model(digest) / "holders").mkdir(exist_ok=True)
-        (holders / holder).touch()
-
-    def release_model(self, digest: str, holder: str) -> None:
-        folder = self.model(digest)
-        with self.lock("models"):
-            (folder / "holders" / holder).unlink(missing_ok=True)
-            if not any(folder.glob("holders/*")):
-                shutil.rmtree(folder, ignore_errors=True)

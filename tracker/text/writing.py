@@ -9,6 +9,12 @@ from tempfile import TemporaryDirectory
 from tracker.errors import TrackerError
 
 
+def is_writable(path: Path) -> bool:
+    """Whether this user may write to a file or folder, or create it if it is missing."""
+    nearest = next(place for place in (path, *path.absolute().parents) if os.access(place, os.F_OK))
+    return os.access(nearest, os.W_OK)
+
+
 def publish(file: Path, place: Path) -> None:
     """Rename a file once it is safely on disk."""
     with file.open("rb+") as opened:

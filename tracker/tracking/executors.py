@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self
 
 from tracker.compute import cores
 from tracker.errors import TrackerError
-from tracker.redaction import one_line, redact
+from tracker.redaction import one_line, public_address
 from tracker.tracking.processes import Helper
 
 DASK_CONNECT_SECONDS = 10
@@ -88,7 +88,7 @@ class DaskExecutor:
             self._client = Client(address, timeout=DASK_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise TrackerError(
-                f"No Dask scheduler answers at {redact(address)}: {one_line(error)}"
+                f"No Dask scheduler answers at {public_address(address)}: {one_line(error)}"
             ) from None
         self._executor = self._client.get_executor(pure=False)
 

@@ -1,13 +1,14 @@
 """Removing runs, models and datasets, with all that depends on them."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import ColumnElement, Delete, Row, delete, insert, select
 
 from tracker.errors import TrackerError
 from tracker.storage.datasets import require_dataset
-from tracker.storage.models import holder, require_model
+from tracker.storage.models import require_model
 from tracker.storage.postgres import advisory_lock
 from tracker.storage.tables import Dataset, RemovedRun, Run, StoredModel
 from tracker.storage.workspace import Workspace
@@ -16,7 +17,7 @@ from tracker.tracking.listing import runs_table
 from tracker.tracking.mirror.background import Mirror
 from tracker.tracking.queue import require_run
 
-# Is shown what would go, and raises to stop the removal.
+# Callback that gets the runs to be removed. Raise to cancel.
 Confirm = Callable[[Table], None]
 
 
@@ -74,7 +75,19 @@ def _remove(
                 connection.execute(insert(RemovedRun), mirrored)
             connection.execute(removal)  # the database cascades it to all that refers to the row
         # Files go last: a crash here leaves a spare file, never a row without its file.
-        for run in removed:
-            workspace.store.classifier(run.token).unlink(missing_ok=True)
+        files = [workspace.store.classifier(run.token) for run in removed]
         if files_of:
-            workspace.store.release_model(files_of.digest, holder(workspace, files_of))
+            files.append(workspace.store.model(files_of.digest))
+        release_files(workspace, files)
+
+
+def release_files(workspace: Workspace, files: list[Path]) -> None:
+    """Let go of models' folders and classifiers, once no row refers to them."""
+    with workspace.db.write() as connection:
+        advisory_lock(connection, "models")  # the same content may be being stored again
+        kept = workspace.db.owner.release(connection, files)
+    if kept:
+        workspace.observer.note(
+            "The files stay in the store, in case a copy of this database needs them: "
+            "`tracker db compact` frees them."
+        )

@@ -1,0 +1,140 @@
+"""Who may delete what, when a database and its copies share a store or an MLflow.
+
+The rule: a database marks everything that it refers to, and a thing is deleted only by the removal
+that takes away its last mark. A copy has the same rows as its original, so a database is known by
+where it lives and never by its content. A copy that has not been opened yet has marked nothing:
+where there may be one, unmarked files wait for `tracker db compact`.
+"""
+
+import json
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from sqlalchemy import Connection, Row, select
+
+from tracker.hashing import content_hash
+from tracker.storage import postgres
+from tracker.storage.store import Store
+from tracker.storage.tables import Run, StoredModel
+from tracker.text.writing import publish
+
+LOCATION_FILE = "database.json"
+
+
+@dataclass(frozen=True)
+class Owner:
+    """One database, as a holder of files in its store."""
+
+    store: Store
+    address: str  # without secrets
+    file: Path | None  # on SQLite
+    # What a move or a new name keeps and a copy does not: a file's inode, or on Postgres the
+    # numbers of the server and the database, and the schema.
+    identity: tuple[int | str, ...]
+
+    @classmethod
+    def of(cls, connection: Connection, store: Store, address: str, file: Path | None) -> Self:
+        identity = (file.stat().st_ino,) if file else postgres.identity(connection)
+        return cls(store, address, file, identity)
+
+    def id_at(self, place: Path | None) -> str:
+        """This database's name in the store or MLflow at `place`; None stands for a server.
+
+        What lies in a SQLite file's own folder is copied with it, and then belongs to the copy.
+        """
+        if self.file and place and self.is_beside(place):
+            return content_hash(self.file.name)[:16]
+        return content_hash(self.identity)[:16]
+
+    def is_beside(self, place: Path) -> bool:
+        return bool(self.file and place.resolve().is_relative_to(self.file.parent.resolve()))
+
+    def made(self, model: Row[Any]) -> bool:
+        """Whether a model was first stored at this address, and not in a database it copies."""
+        return bool(model.token == self.token(model.name))
+
+    def token(self, model_name: str) -> str:
+        return content_hash([self.address, model_name])
+
+    @property
+    def marks(self) -> Path:
+        """The folder with an empty file for each model and classifier that this database holds."""
+        return self.store.owners / self.id_at(self.store.root)
+
+    def hold(self, item: Path) -> None:
+        """Mark a model's folder or a classifier's file. Call it before putting that in place."""
+        self.marks.mkdir(parents=True, exist_ok=True)
+        (self.marks / item.name).touch()
+
+    def put_classifier(self, file: Path, run_token: str) -> None:
+        self.hold(place := self.store.classifier(run_token))
+        publish(file, place)
+
+    def hold_all(self, connection: Connection) -> None:
+        """Mark all that the database refers to, and note where the database is now."""
+        with suppress(OSError):  # in a read-only store nothing can be deleted either
+            if not self.store.root.is_dir():
+                return
+            self.marks.mkdir(parents=True, exist_ok=True)
+            marked = {mark.name for mark in self.marks.iterdir()}
+            for item in self.references(connection):
+                if item.name not in marked:
+                    self.hold(item)
+            location = json.dumps({"address": self.address, "identity": self.identity})
+            if LOCATION_FILE not in marked or (self.marks / LOCATION_FILE).read_text() != location:
+                (self.marks / LOCATION_FILE).write_text(location)
+            if any(self.store.old_marks()):
+                self._drop_old_marks(connection)
+
+    def references(self, connection: Connection) -> set[Path]:
+        """The store's models and classifiers that this database's rows refer to."""
+        models = map(self.store.model, connection.scalars(select(StoredModel.digest)))
+        classifiers = map(self.store.classifier, connection.scalars(select(Run.token)))
+        return {*models, *classifiers} & set(self.store.items())
+
+    def release(self, connection: Connection, items: list[Path]) -> list[Path]:
+        """Delete those items that nobody refers to any more. Gives the ones left for `compact`."""
+        unused = []
+        with self.store.lock("models"):
+            for item in set(items) - self.references(connection):
+                (self.marks / item.name).unlink(missing_ok=True)
+                if item.exists() and not self.is_marked(item):
+                    unused.append(item)
+            if self._may_have_unopened_copy(connection):
+                return unused
+            for item in unused:
+                delete(item)
+        return []
+
+    def is_marked(self, item: Path) -> bool:
+        if any(self.store.owners.glob(f"*/{item.name}")):
+            return True
+        # Version 0.1 marked only models. A database that still does so may hold any classifier.
+        return any(item.is_file() or item in mark.parents for mark in self.store.old_marks())
+
+    def _may_have_unopened_copy(self, connection: Connection) -> bool:
+        if not self.file:
+            return postgres.has_younger_database(connection)
+        neighbours = {file.name for file in self.file.parent.glob(f"*{self.file.suffix}")}
+        others = neighbours - {self.file.name, "mlflow.db"}
+        return self.store.is_shared or not self.is_beside(self.store.root) or bool(others)
+
+    def _drop_old_marks(self, connection: Connection) -> None:
+        """Take back what version 0.1 wrote for this database. Its clones had the same marks."""
+        place = self.file and self.store.relative_path(self.file)
+        for model in connection.execute(
+            select(StoredModel.name, StoredModel.token, StoredModel.digest)
+        ):
+            if self.file or self.made(model):
+                mark = content_hash([model.token, place])[:32]
+                (self.store.model(model.digest) / "holders" / mark).unlink(missing_ok=True)
+
+
+def delete(item: Path) -> None:
+    if item.is_dir():
+        shutil.rmtree(item)
+    else:
+        item.unlink(missing_ok=True)
