@@ -113,7 +113,7 @@ def main():
         repeats = range(args.repeats)
         blas = min(timed(bare_products, vectors, asked.pairs) for _ in repeats)
         kernel = min(
-            timed(search, asked, cos_add(asked), True, ComputeContext(cores())) for _ in repeats
+            timed(search, asked, cos_add(asked), ComputeContext(cores())) for _ in repeats
         )
 
     print(f"{len(asked):,} answerable questions of {len(questions):,}, on {cores()} cores")

@@ -8,11 +8,12 @@ import pytest
 from formulas import PAIRWISE, SETS, unit
 
 from tracker.compute import ComputeContext
+from tracker.errors import TrackerError
 from tracker.resources import SEEDS
-from tracker.tasks.analogies import search
-from tracker.tasks.analogies.evaluation import evaluate
+from tracker.tasks.analogies import search, solvers
+from tracker.tasks.analogies.evaluation import evaluate, find_correct
 from tracker.tasks.analogies.files import read_analogies
-from tracker.tasks.analogies.methods import METHODS, random_words
+from tracker.tasks.analogies.methods import METHODS, query_method, random_words
 from tracker.tasks.analogies.outcomes import Outcome
 from tracker.tasks.analogies.pairs import embed_pairs
 from tracker.tasks.analogies.suite import Category, Pair
@@ -31,6 +32,7 @@ def small_tiles(monkeypatch):
 
 
 def stored(folder, entries, vectors):
+    folder.mkdir(exist_ok=True)
     write_model(Source([(entries, np.asarray(vectors, np.float32))]), folder / "model")
     return open_model(folder / "model")
 
@@ -157,6 +159,41 @@ def test_threads_change_nothing(name, tmp_path, small_tiles):
     model, suite = awkward(4, tmp_path)
     one, five = (evaluate(model, suite, METHODS[name], 0, ComputeContext(n)) for n in (1, 5))
     np.testing.assert_equal(astuple(one.predictions), astuple(five.predictions))
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_the_search_without_ranks_finds_the_same_questions_correct(name, tmp_path, small_tiles):
+    for seed in range(5):
+        model, suite = awkward(seed, tmp_path / str(seed))
+        outcome = evaluate(model, suite, METHODS[name], 0, ComputeContext()).predictions.outcome
+        answerable, correct = find_correct(model, suite, METHODS[name], 0, ComputeContext(2))
+        assert answerable.tolist() == (outcome != Outcome.oov).tolist()
+        assert correct.tolist() == (outcome == Outcome.correct).tolist()
+
+
+def test_a_function_of_queries_is_searched_exactly(tmp_path, small_tiles, monkeypatch):
+    monkeypatch.setattr(solvers, "QUERIES_AT_ONCE", 7)
+    method = query_method(lambda a, a_star, b: a_star - a + b)
+    for seed in range(8):
+        model, suite = awkward(seed, tmp_path / str(seed))
+        found = evaluate(model, suite, method, 0, ComputeContext(2)).predictions
+        for q, question in enumerate(by_formula(model, suite, "3cosadd", 0)):
+            if question:
+                check(*question, found.row[q], found.score[q], found.rank[q], found.outcome[q])
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda a, a_star, b: b[0], "one query for each question"),
+        (lambda a, a_star, b: None, "one query for each question"),
+        (lambda a, a_star, b: ["word"], "array of numbers"),
+        (lambda a, a_star, b: b * np.nan, "NaN"),
+    ],
+)
+def test_bad_queries_are_refused(function, message, tmp_path):
+    with pytest.raises(TrackerError, match=message):
+        evaluate(*awkward(0, tmp_path), query_method(function), 0, ComputeContext())
 
 
 @pytest.mark.parametrize(("order", "rank"), [("xyd", 3), ("xdy", 2), ("dxy", 1)])

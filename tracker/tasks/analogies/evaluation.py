@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from tracker.arrays import Bools, Ints
 from tracker.compute import ComputeContext
 from tracker.tasks.analogies.methods import Method
-from tracker.tasks.analogies.outcomes import Outcome, judge
+from tracker.tasks.analogies.outcomes import Outcome, classify_outcomes
 from tracker.tasks.analogies.pairs import Pairs
 from tracker.tasks.analogies.questions import ask
 from tracker.tasks.analogies.results import (
@@ -20,7 +19,6 @@ from tracker.tasks.analogies.results import (
     Predictions,
     enters_mean,
 )
-from tracker.tasks.analogies.search import search
 from tracker.tasks.analogies.suite import Suite
 from tracker.vectors.model import Vectors
 
@@ -31,21 +29,17 @@ def evaluate(
     """Answer every question of the suite, exactly."""
     questions, answerable = ask(model, suite, method.pairwise, method.leaks, seed)
     pairs = questions.pairs
-    asked = questions.where(answerable)
-    with threadpool_limits(1, "blas"):
-        formula = method.formula(asked)
-    found = search(
-        asked, formula, method.pairwise, context.part(0, 0.5) if method.geometry else context
-    )
+    answered = questions.where(answerable)
+    found = method.solver.answer(answered, context.part(0, 0.5) if method.geometry else context)
     vocabulary = model.vocabulary
     answers = [
         Answer(row, vocabulary.word(row).text, vocabulary.entry(row))
         for row in np.unique(found.row[found.row >= 0]).tolist()
     ]
     words = {answer.model_row: answer.word for answer in answers}
-    outcomes = judge(asked, method.pairwise, found.row, found.rank, words)
+    outcomes = classify_outcomes(answered, found.row, found.rank, words)
 
-    def spread(values: NDArray[Any], absent: float) -> NDArray[Any]:
+    def for_all_questions(values: NDArray[Any], absent: float) -> NDArray[Any]:
         everywhere = np.full(len(questions), absent, values.dtype)
         everywhere[answerable] = values
         return everywhere
@@ -57,28 +51,39 @@ def evaluate(
         category[questions.target],
         position[questions.target],
         position[questions.example] if method.pairwise else np.full(len(questions), -1),
-        spread(found.row, -1),
-        spread(found.score, np.nan),
-        spread(found.expected_score, np.nan),
-        spread(found.rank, 0),
-        spread(outcomes, Outcome.oov),
+        for_all_questions(found.row, -1),
+        for_all_questions(found.score, np.nan),
+        for_all_questions(found.expected_score, np.nan),
+        for_all_questions(found.rank, 0),
+        for_all_questions(outcomes, Outcome.oov),
     )
-    can_ask = pairs.answerable
+    answerable_pairs = pairs.answerable
     scores = [
         _score(
-            len(questions.target[questions.of(span)]),
-            found.rank[asked.of(known)],
-            found.correct_unexcluded[asked.of(known)],
-            can_ask[span],
+            len(questions.target[questions.in_category(span)]),
+            found.rank[answered.in_category(known)],
+            found.correct_unexcluded[answered.in_category(known)],
+            answerable_pairs[span],
         )
-        for span, known in zip(pairs.spans, asked.pairs.spans, strict=True)
+        for span, known in zip(pairs.spans, answered.pairs.spans, strict=True)
     ]
     geometry = []
     if method.geometry:
-        from tracker.tasks.analogies.geometry import measure
+        from tracker.tasks.analogies.geometry import measure_geometry
 
-        geometry = measure(pairs, context.part(0.5, 1))
+        geometry = measure_geometry(pairs, context.part(0.5, 1))
     return Evaluation(predictions, _matches(pairs, category, position), answers, scores, geometry)
+
+
+def find_correct(
+    model: Vectors, suite: Suite, method: Method, seed: int, context: ComputeContext
+) -> tuple[Bools, Bools]:
+    """Which questions are answerable and which are answered correctly, in `evaluate`'s order."""
+    questions, answerable = ask(model, suite, method.pairwise, method.leaks, seed)
+    correct = np.zeros(len(questions), bool)
+    found = method.solver.answer(questions.where(answerable), context, ranks=False)
+    correct[answerable] = found.rank == 1
+    return answerable, correct
 
 
 def _score(questions: int, ranks: Ints, correct_unexcluded: Bools, pairs: Bools) -> CategoryScore:

@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from tracker.arrays import Bools, Floats, Ints
 from tracker.compute import ComputeContext
-from tracker.tasks.analogies.methods import only_b
+from tracker.tasks.analogies.formula import cosine_to
 from tracker.tasks.analogies.pairs import Pairs, unit
 from tracker.tasks.analogies.questions import Questions
 from tracker.tasks.analogies.results import Geometry, Offset, Shape
@@ -18,35 +18,35 @@ SMALLEST_DIRECTION = 0.05  # as a share of the category, and never under two pai
 OUTLYING = 3  # robust standard deviations
 
 
-def measure(pairs: Pairs, context: ComputeContext) -> list[Geometry]:
+def measure_geometry(pairs: Pairs, context: ComputeContext) -> list[Geometry]:
     """The geometry of each category with at least two answerable pairs."""
     offset = pairs.offset
     measured = np.flatnonzero(pairs.answerable & (np.linalg.norm(offset, axis=1) > 1e-6))
-    reach = _neighbour_distances(pairs, measured.astype(np.int32), context)
+    nearest = _neighbour_distances(pairs, measured.astype(np.int32), context)
     found = []
     for category, span in enumerate(pairs.spans):
         own = (span.start <= measured) & (measured < span.stop)
         if own.sum() > 1:
             positions = measured[own] - span.start
-            found.append(_geometry(category, positions, offset[measured[own]], reach[own]))
+            found.append(_geometry(category, positions, offset[measured[own]], nearest[own]))
     return found
 
 
-def _geometry(category: int, positions: Ints, offsets: Floats, reach: Floats) -> Geometry:
+def _geometry(category: int, positions: Ints, offsets: Floats, nearest: Floats) -> Geometry:
     n, mean = len(offsets), offsets.mean(axis=0)
-    lengths, arrows = np.linalg.norm(offsets, axis=1), unit(offsets)
-    cosines = (arrows @ arrows.T)[np.triu_indices(n, 1)]
-    alignment = np.vecdot(arrows, unit(n * mean - offsets))  # with the mean of the others
+    lengths, unit_offsets = np.linalg.norm(offsets, axis=1), unit(offsets)
+    cosines = (unit_offsets @ unit_offsets.T)[np.triu_indices(n, 1)]
+    alignment = np.vecdot(unit_offsets, unit(n * mean - offsets))  # with the mean of the others
     deviation = np.linalg.norm(offsets - mean, axis=1)
     direction = _directions(cosines, n)
-    outlying = _beyond(-alignment) | _beyond(np.log(lengths)) | _beyond(-np.log(lengths))
+    outlying = _far_above(-alignment) | _far_above(np.log(lengths)) | _far_above(-np.log(lengths))
     shape = Shape(
         pairs=n,
         parallelism=float(cosines.mean()),
         length_ratio=float(lengths.max() / lengths.min()),
         directions=int(direction.max()),
         outliers=int(outlying.sum()),
-        within_reach=float(np.mean(deviation < reach / 2)),
+        within_reach=float(np.mean(deviation < nearest / 2)),
     )
     each = map(
         Offset,
@@ -55,17 +55,17 @@ def _geometry(category: int, positions: Ints, offsets: Floats, reach: Floats) ->
         alignment.tolist(),
         [group or None for group in direction.tolist()],
         deviation.tolist(),
-        [None if np.isnan(distance) else distance for distance in reach.tolist()],
+        [None if np.isnan(distance) else distance for distance in nearest.tolist()],
         outlying.tolist(),
     )
     return Geometry(category, shape, list(each))
 
 
-def _neighbour_distances(pairs: Pairs, asked: Ints, context: ComputeContext) -> Floats:
+def _neighbour_distances(pairs: Pairs, measured: Ints, context: ComputeContext) -> Floats:
     """From each pair's answer to the nearest entry that is not a right answer."""
     answers = replace(pairs, source=pairs.star, source_rows=pairs.answer_rows)
-    from_answers = Questions(answers, asked, asked).where(np.ones(len(asked), bool))
-    cosine = search(from_answers, only_b(from_answers), False, context).score
+    questions = Questions(answers, measured, measured, False).where(np.ones(len(measured), bool))
+    cosine = search(questions, cosine_to(questions.pairs.source), context).score
     return np.asarray(np.sqrt((2 - 2 * cosine).clip(0)))
 
 
@@ -77,7 +77,7 @@ def _directions(cosines: Floats, n: int) -> Ints:
     return np.where(sizes[groups] >= max(2, SMALLEST_DIRECTION * n), place[groups], 0)
 
 
-def _beyond(values: Floats) -> Bools:
+def _far_above(values: Floats) -> Bools:
     above = values - np.median(values)
     spread = 1.4826 * np.median(np.abs(above))  # the standard deviation, were they normal
     return np.asarray(above > OUTLYING * max(spread, 0.01))

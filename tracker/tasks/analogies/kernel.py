@@ -1,7 +1,6 @@
 """The compiled loops over one tile of the vocabulary.
 
 `of_example` and `of_target` are a formula's two terms, (pairs, tile). Scores here are unscaled.
-Nothing is allocated, so numba's reference counting (`_nrt`) is turned off.
 """
 
 from typing import Any, NamedTuple
@@ -10,15 +9,15 @@ import numpy as np
 
 from tracker.arrays import Floats, Ints
 from tracker.compiling import compiled
-from tracker.tasks.analogies.methods import combine
+from tracker.tasks.analogies.formula import combine
 
-# The score of what is no candidate. NaN passes no bar, and with its sign set it is never a maximum
-# of bit patterns either. Were the sign lost on the way, the sweep would only be slower.
-HIDDEN = -np.nan
+# The score of what is no candidate. NaN passes no threshold, and with its sign set it is never a
+# maximum of bit patterns either. Were the sign lost, the sweep would only be slower.
+EXCLUDED = -np.nan
 
 
-class Asked(NamedTuple):
-    """Per question."""
+class QuestionArrays(NamedTuple):
+    """Per question, its two pairs and the formula's shift."""
 
     example: Ints
     target: Ints
@@ -43,26 +42,26 @@ def _bits(score: Any) -> Any:
 
 @compiled(inline="always")
 def _scan(
-    of_example: Floats, i: int, shift: Any, of_target: Floats, j: int, product: bool, bar: Any
+    of_example: Floats, i: int, shift: Any, of_target: Floats, j: int, product: bool, threshold: Any
 ) -> tuple[Any, Any]:
-    """How many of a question's scores pass the bar, and the `_bits` of the highest."""
+    """How many of a question's scores pass the threshold, and the `_bits` of the highest."""
     passed = highest = np.int32(0)
     # Unsigned indexes and int32 sums are what lets the loop vectorise.
     for k in range(np.uint32(of_example.shape[1])):
         score = _score(of_example[i, k], shift, of_target[j, k], product)
-        passed = np.int32(passed + (score > bar))
+        passed = np.int32(passed + (score > threshold))
         highest = max(highest, _bits(score))
     return passed, highest
 
 
 @compiled(inline="always")
-def _offer(best: Best, q: int, score: Any, row: int) -> None:
+def _keep_if_better(best: Best, q: int, score: Any, row: int) -> None:
     if score > best.score[q] or (score == best.score[q] and row < best.row[q]):
         best.score[q], best.row[q] = score, row
 
 
 @compiled(inline="always")
-def _holds(lists: Ints, i: int, value: int) -> bool:
+def _contains(lists: Ints, i: int, value: int) -> bool:
     found = False
     for k in range(lists.shape[1]):
         found |= lists[i, k] == value
@@ -74,7 +73,7 @@ def score_own_words(
     of_example: Floats,
     of_target: Floats,
     product: bool,
-    asked: Asked,
+    questions: QuestionArrays,
     rows: Ints,
     example_columns: Ints,
     source_columns: Ints,
@@ -87,20 +86,24 @@ def score_own_words(
 
     The `*_columns` are (pairs, any): where a pair's entries stand in the tile, or -1.
     """
-    for q in range(len(asked.target)):
-        i, j = asked.example[q], asked.target[q]
+    for q in range(len(questions.target)):
+        i, j = questions.example[q], questions.target[q]
         for columns, pair in ((answer_columns, j), (example_columns, i), (source_columns, j)):
             for k in range(columns.shape[1]):
                 column = columns[pair, k]
                 if column < 0:
                     continue
-                score = _score(of_example[i, column], asked.shift[q], of_target[j, column], product)
-                if not _holds(answer_columns, j, column):
-                    _offer(wrong_input, q, score, rows[column])
+                score = _score(
+                    of_example[i, column], questions.shift[q], of_target[j, column], product
+                )
+                if not _contains(answer_columns, j, column):
+                    _keep_if_better(wrong_input, q, score, rows[column])
                     continue
-                _offer(any_answer, q, score, rows[column])
-                if not (_holds(example_columns, i, column) or _holds(source_columns, j, column)):
-                    _offer(allowed_answer, q, score, rows[column])
+                _keep_if_better(any_answer, q, score, rows[column])
+                if not (
+                    _contains(example_columns, i, column) or _contains(source_columns, j, column)
+                ):
+                    _keep_if_better(allowed_answer, q, score, rows[column])
 
 
 @compiled()
@@ -110,50 +113,53 @@ def sweep(
     example_peaks: Floats,
     target_peaks: Floats,
     product: bool,
-    asked: Asked,
+    questions: QuestionArrays,
     rows: Ints,
     answer_row: Ints,
-    bar_before: Floats,
-    bar_after: Floats,
+    threshold_before: Floats,
+    threshold_after: Floats,
+    ranks: bool,
     ahead: Ints,
     best: Best,
 ) -> None:
     """Add to `ahead` the candidates that outrank each question's answer, and keep the best one.
 
-    The tile holds `rows`, ascending. A candidate must pass `bar_before` if its row is before the
-    answer's, else `bar_after`.
+    The tile holds `rows`, ascending. A candidate must pass `threshold_before` if its row is before
+    the answer's, else `threshold_after`. Without `ranks`, a question is dropped once one passes.
     """
     width, first_row, last_row = np.uint32(of_example.shape[1]), rows[0], rows[-1]
-    for q in range(len(asked.target)):
-        i, j, shift = asked.example[q], asked.target[q], asked.shift[q]
+    for q in range(len(questions.target)):
+        if ahead[q] and not ranks:
+            continue
+        i, j, shift = questions.example[q], questions.target[q], questions.shift[q]
         peak = _score(example_peaks[i], shift, target_peaks[j], product)
         if product and peak < 0:
             peak -= peak  # a negative product is highest where the target term is lowest
-        if peak <= bar_before[q]:
+        if peak <= threshold_before[q]:
             continue
 
-        bar = bar_before[q] if last_row < answer_row[q] else bar_after[q]
+        threshold = threshold_before[q] if last_row < answer_row[q] else threshold_after[q]
         # Called with a constant, so that the choice of formula is not made inside the loop.
         if product:
-            passed, highest = _scan(of_example, i, shift, of_target, j, True, bar)
+            passed, highest = _scan(of_example, i, shift, of_target, j, True, threshold)
         else:
-            passed, highest = _scan(of_example, i, shift, of_target, j, False, bar)
+            passed, highest = _scan(of_example, i, shift, of_target, j, False, threshold)
         if first_row <= answer_row[q] <= last_row:
-            with_ties, _ = _scan(of_example, i, shift, of_target, j, product, bar_before[q])
+            with_ties, _ = _scan(of_example, i, shift, of_target, j, product, threshold_before[q])
             for column in range(len(rows) if with_ties > passed else 0):  # rare
                 score = _score(of_example[i, column], shift, of_target[j, column], product)
-                if rows[column] < answer_row[q] and bar_before[q] < score <= bar:
+                if rows[column] < answer_row[q] and threshold_before[q] < score <= threshold:
                     ahead[q] += 1
-                    _offer(best, q, score, rows[column])
+                    _keep_if_better(best, q, score, rows[column])
         ahead[q] += passed
 
-        record = max(bar, best.score[q])
-        for _ in range(passed if highest >= _bits(record) else 0):  # rare
+        to_beat = max(threshold, best.score[q])
+        for _ in range(passed if ranks and highest >= _bits(to_beat) else 0):  # rare
             first = np.int32(width)
             for k in range(width):
-                above = _score(of_example[i, k], shift, of_target[j, k], product) > record
+                above = _score(of_example[i, k], shift, of_target[j, k], product) > to_beat
                 first = min(first, np.int32(k) if above else np.int32(width))
             if first == width:
                 break
-            record = _score(of_example[i, first], shift, of_target[j, first], product)
-            best.score[q], best.row[q] = record, rows[first]
+            to_beat = _score(of_example[i, first], shift, of_target[j, first], product)
+            best.score[q], best.row[q] = to_beat, rows[first]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from enum import IntEnum
 
 import numpy as np
@@ -25,13 +26,13 @@ class Outcome(IntEnum):
     wrong = 6
 
 
-def judge(
-    asked: Questions, pairwise: bool, rows: Ints, ranks: Ints, predicted: Mapping[int, str]
+def classify_outcomes(
+    questions: Questions, rows: Ints, ranks: Ints, predicted: Mapping[int, str]
 ) -> Ints:
     """Outcomes of answerable questions, from the rows predicted and the words of those rows."""
     from tracker.text.dictionary import lemma_keys
 
-    pairs = asked.pairs
+    pairs = questions.pairs
     rows_by_lemma = defaultdict(list)
     for row, word in predicted.items():
         for lemma in lemma_keys(word):
@@ -49,25 +50,28 @@ def judge(
         return _among(rows.astype(np.int64) * stride + of_pair, forms)
 
     sources = [pair.source for pair in pairs.listed]
-    form_of_input = is_form(asked.target, ([source] for source in sources))
-    if pairwise:
-        form_of_input |= is_form(asked.example, zip(sources, pairs.stars, strict=True))
+    form_of_input = is_form(questions.target, ([source] for source in sources))
+    if questions.pairwise:
+        form_of_input |= is_form(questions.example, zip(sources, pairs.stars, strict=True))
     conditions = {
         Outcome.correct: ranks == 1,
-        Outcome.answer_is_input: _answer_is_input(asked, pairwise, ranks),
-        Outcome.form_of_expected: is_form(asked.target, (pair.targets for pair in pairs.listed)),
+        Outcome.answer_is_input: _answer_is_input(questions, ranks),
+        Outcome.form_of_expected: is_form(
+            questions.target, (pair.targets for pair in pairs.listed)
+        ),
         Outcome.form_of_input: form_of_input,
         Outcome.near_miss: (ranks > 0) & (ranks <= NEAR_MISS_RANK),
     }
     return np.select(list(conditions.values()), list(conditions), Outcome.wrong).astype(np.int8)
 
 
-def _answer_is_input(asked: Questions, pairwise: bool, ranks: Ints) -> Bools:
+def _answer_is_input(questions: Questions, ranks: Ints) -> Bools:
     """Unranked because every right answer is excluded, not because it has no score."""
-    pairs, unranked = asked.pairs, np.flatnonzero(ranks == 0)
-    example, target = asked.example[unranked], asked.target[unranked]
-    inputs = np.hstack([pairs.source_rows[target], pairs.as_example(pairwise)[example]])
-    answers = pairs.answer_rows[target]
+    unranked = ranks == 0
+    failed = replace(
+        questions, example=questions.example[unranked], target=questions.target[unranked]
+    )
+    inputs, answers = failed.excluded_rows(), questions.pairs.answer_rows[failed.target]
     excluded = (answers[:, :, None] == inputs[:, None, :]).any(axis=2) | (answers < 0)
     is_input = np.zeros(len(ranks), bool)
     is_input[unranked] = excluded.all(axis=1)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, compress, pairwise
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -42,19 +42,22 @@ class Pairs:
         return np.asarray(self.known & (self.answer_rows[:, 0] >= 0))
 
     def where(self, kept: Bools) -> "Pairs":
+        return self.take(np.flatnonzero(kept), _spans(int(kept[s].sum()) for s in self.spans))
+
+    def take(self, indexes: Ints, spans: list[slice]) -> "Pairs":
         return Pairs(
             self.model,
-            list(compress(self.listed, kept)),
-            _spans(int(kept[span].sum()) for span in self.spans),
-            list(compress(self.stars, kept)),
-            self.source[kept],
-            self.star[kept],
-            self.source_rows[kept],
-            self.star_rows[kept],
-            self.answer_rows[kept],
+            [self.listed[i] for i in indexes],
+            spans,
+            [self.stars[i] for i in indexes],
+            self.source[indexes],
+            self.star[indexes],
+            self.source_rows[indexes],
+            self.star_rows[indexes],
+            self.answer_rows[indexes],
         )
 
-    def as_example(self, pairwise: bool) -> Ints:
+    def excluded_as_example(self, pairwise: bool) -> Ints:
         """(pairs, any): the entries that a pair excludes as an example. Set methods spare a*."""
         return np.hstack([self.source_rows, self.star_rows]) if pairwise else self.source_rows
 
@@ -62,12 +65,12 @@ class Pairs:
         """For each category, (n, n): whether pair j is known and shares no word with pair i."""
         known = self.known
         for span in self.spans:
-            holders: dict[str, list[int]] = {}
+            pairs_by_word: dict[str, list[int]] = {}
             for i, pair in enumerate(self.listed[span]):
                 for word in (pair.source, *pair.targets):
-                    holders.setdefault(key(word.text), []).append(i)
+                    pairs_by_word.setdefault(key(word.text), []).append(i)
             others = np.tile(known[span], (span.stop - span.start, 1))
-            for sharing in holders.values():
+            for sharing in pairs_by_word.values():
                 others[np.ix_(sharing, sharing)] = False
             yield span, others
 

@@ -1,6 +1,7 @@
 """Which pair is asked with which as its example."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class Questions:
     pairs: Pairs
     example: Ints  # (questions,)
     target: Ints  # (questions,)
+    pairwise: bool
     seed: int = 0
 
     def __len__(self) -> int:
@@ -32,9 +34,20 @@ class Questions:
         needed[self.target[kept]] = True
         place = np.cumsum(needed, dtype=np.int32) - 1
         example, target = place[self.example[kept]], place[self.target[kept]]
-        return Questions(self.pairs.where(needed), example, target, self.seed)
+        return replace(self, pairs=self.pairs.where(needed), example=example, target=target)
 
-    def of(self, span: slice) -> slice:
+    def excluded_rows(self) -> Ints:
+        """(questions, any): the entries of each question's input words, padded with -1."""
+        of_example = self.pairs.excluded_as_example(self.pairwise)[self.example]
+        return np.hstack([self.pairs.source_rows[self.target], of_example])
+
+    def separated(self) -> "Questions":
+        """The same questions with a pair each, for scores that do not split into two terms."""
+        pairs = self.pairs.take(self.target, [slice(0, len(self))])
+        each = np.arange(len(self), dtype=np.int32)
+        return Questions(replace(pairs, source_rows=self.excluded_rows()), each, each, False)
+
+    def in_category(self, span: slice) -> slice:
         """The questions of the category that has these pairs."""
         start, stop = np.searchsorted(self.target, np.array([span.start, span.stop], np.int32))
         return slice(start, stop)
@@ -43,12 +56,20 @@ class Questions:
         """For each question, the product of its example's row and its target's row."""
         products = np.empty(len(self))
         for span in self.pairs.spans:
-            asked = self.of(span)
+            own = self.in_category(span)
             table = of_example[span] @ of_target[span].T
-            products[asked] = table[
-                self.example[asked] - span.start, self.target[asked] - span.start
-            ]
+            products[own] = table[self.example[own] - span.start, self.target[own] - span.start]
         return products
+
+
+class SearchResult(NamedTuple):
+    """Per question. Where there is no such candidate: row -1, score NaN, rank 0."""
+
+    row: Ints  # of the prediction
+    score: Floats
+    expected_score: Floats  # of the best right answer
+    rank: Ints  # of the best right answer
+    correct_unexcluded: Bools  # had the input words been candidates too
 
 
 def ask(
@@ -68,7 +89,7 @@ def ask(
     answerable = has_example & pairs.answerable[target]
     if not answerable.any():
         raise Unanswerable(f"no question is answerable: {_why_not(pairs)}")
-    return Questions(pairs, example, target, seed), answerable
+    return Questions(pairs, example, target, pairwise, seed), answerable
 
 
 def _why_not(pairs: Pairs) -> str:

@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 from tracker.arrays import Bools, Floats, Ints
 from tracker.compute import ComputeContext
 from tracker.tasks.analogies import kernel
-from tracker.tasks.analogies.kernel import Asked, Best
-from tracker.tasks.analogies.methods import Formula
+from tracker.tasks.analogies.formula import Formula
+from tracker.tasks.analogies.kernel import Best, QuestionArrays
 from tracker.tasks.analogies.pairs import candidates
-from tracker.tasks.analogies.questions import Questions
+from tracker.tasks.analogies.questions import Questions, SearchResult
 from tracker.vectors.model import Vectors
 
 TILE = 1024
@@ -23,31 +23,23 @@ TARGETS_IN_CACHE, EXAMPLES_IN_CACHE = 4, 64
 TIE = 2e-7  # scores this close differ by float32 rounding alone: the earlier row wins
 
 
-@dataclass(frozen=True)
-class SearchResult:
-    """Per question. Where there is no such candidate: row -1, score NaN, rank 0."""
-
-    row: Ints
-    score: Floats
-    expected_score: Floats
-    rank: Ints
-    correct_unexcluded: Bools  # had the input words been candidates too
-
-
 def search(
-    questions: Questions, formula: Formula, pairwise: bool, context: ComputeContext
+    questions: Questions, formula: Formula, context: ComputeContext, *, ranks: bool = True
 ) -> SearchResult:
-    """The best candidate of each question, and the rank of its best right answer."""
+    """The best candidate of each question, and the rank of its best right answer.
+
+    Without `ranks` it is faster, and the result tells only which questions have rank 1.
+    """
     pairs = questions.pairs
     # A few targets' rows stay in the first-level cache while examples' rows pass by in the second.
     blocks = questions.target // TARGETS_IN_CACHE, questions.example // EXAMPLES_IN_CACHE
     order = np.lexsort((questions.example, *blocks))
     shift, scale = (np.broadcast_to(x, len(order))[order] for x in (formula.shift, formula.scale))
-    job = _Job(
+    job = _Search(
         pairs.model,
         formula,
-        Asked(questions.example[order], questions.target[order], shift),
-        pairs.as_example(pairwise),
+        QuestionArrays(questions.example[order], questions.target[order], shift),
+        pairs.excluded_as_example(questions.pairwise),
         pairs.source_rows,
         pairs.answer_rows,
         width=min(TILE, max(64, TILE_CELLS // len(pairs.listed) // 64 * 64)),
@@ -57,7 +49,7 @@ def search(
         answer, any_answer, wrong_input = job.score_own_words()
         size = np.abs(np.where(answer.row >= 0, answer.score, 0))
         tie = TIE * np.maximum(size, 1 / np.maximum(scale, 1))
-        ahead, rival = job.sweep(answer, tie, context)
+        ahead, rival = job.sweep(answer, tie, ranks, context)
 
     best = Best(*np.where(ahead > 0, rival, answer))
     unbeaten = _beats(any_answer, wrong_input, tie) & (
@@ -74,62 +66,67 @@ def search(
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Search:
     model: Vectors
     formula: Formula
-    asked: Asked
+    questions: QuestionArrays
     example_rows: Ints  # (pairs, any) what a pair excludes as an example
     source_rows: Ints  # (pairs, any) what it excludes as a target
     answer_rows: Ints
     width: int
 
     def passes(self, rows: Ints) -> Iterator["_Pass"]:
-        """These rows in float32, and then in float64 any that the first pass put off."""
+        """These rows in float32, and then in float64 any that the first pass deferred."""
         yield (first := _Pass(self, rows, np.float32))
-        if first.put_off:
-            yield _Pass(self, np.sort(np.concatenate(first.put_off)), np.float64)
+        if first.deferred:
+            yield _Pass(self, np.sort(np.concatenate(first.deferred)), np.float64)
 
-    def nothing(self, precision: type[np.floating] = np.float64) -> Best:
-        count = len(self.asked.target)
+    def none_found(self, precision: type[np.floating] = np.float64) -> Best:
+        count = len(self.questions.target)
         return Best(np.full(count, -np.inf, precision), np.full(count, -1, np.int32))
 
     def score_own_words(self) -> tuple[Best, Best, Best]:
         """Each question's best allowed answer, best answer of all, and best wrong input."""
         lists = (self.example_rows, self.source_rows, self.answer_rows)
-        found = self.nothing(), self.nothing(), self.nothing()
+        found = self.none_found(), self.none_found(), self.none_found()
         for each in self.passes(np.setdiff1d(np.hstack(lists), np.array([-1], np.int64))):
-            asked = each.asked()
+            questions = each.cast_questions()
             for rows in each.tiles():
-                example, source, answer = (_places(x, rows) for x in lists)
+                example, source, answer = (_columns_in_tile(x, rows) for x in lists)
                 kernel.score_own_words(
-                    *each.terms(rows), self.formula.product, asked, rows,
+                    *each.terms(rows), self.formula.product, questions, rows,
                     example, source, answer, *found,
                 )  # fmt: skip
         return found
 
-    def sweep(self, answer: Best, tie: Floats, context: ComputeContext) -> tuple[Ints, Best]:
+    def sweep(
+        self, answer: Best, tie: Floats, ranks: bool, context: ComputeContext
+    ) -> tuple[Ints, Best]:
         """How many candidates outrank each answer, and the best of them."""
         words = len(self.model.vocabulary)
         # Right answers are scored already, so none can ever count against itself.
-        hidden = _ByRow(self.example_rows), _ByRow(np.hstack([self.source_rows, self.answer_rows]))
+        excluded = (
+            _RowIndex(self.example_rows),
+            _RowIndex(np.hstack([self.source_rows, self.answer_rows])),
+        )
 
         def work(each: _Pass, tiles: Iterator[Ints]) -> tuple[Ints, Best]:
-            asked = each.asked()
-            ahead, best = np.zeros(len(tie), np.int32), self.nothing(each.precision)
+            questions = each.cast_questions()
+            ahead, best = np.zeros(len(tie), np.int32), self.none_found(each.precision)
             before, after = ((answer.score + x).astype(each.precision) for x in (-tie, tie))
             for rows in tiles:
                 context.report(int(rows[0]) / words)
                 terms = each.terms(rows)
                 peaks = np.fmax.reduce(terms[0], axis=1), np.fmax.reduce(terms[1], axis=1)
-                for term, entries in zip(terms, hidden, strict=True):
-                    term[entries.among(rows)] = kernel.HIDDEN
+                for term, entries in zip(terms, excluded, strict=True):
+                    term[entries.among(rows)] = kernel.EXCLUDED
                 kernel.sweep(
-                    *terms, *peaks, self.formula.product, asked, rows,
-                    answer.row, before, after, ahead, best,
+                    *terms, *peaks, self.formula.product, questions, rows,
+                    answer.row, before, after, ranks, ahead, best,
                 )  # fmt: skip
             return ahead, best
 
-        ahead, best = np.zeros(len(tie), np.int32), self.nothing()
+        ahead, best = np.zeros(len(tie), np.int32), self.none_found()
         with ThreadPoolExecutor(context.threads) as pool:
             for each in self.passes(np.arange(words)):
                 tiles = iter(each.tiles())  # shared: a free thread takes the next one
@@ -142,13 +139,13 @@ class _Job:
 
 @dataclass(frozen=True)
 class _Pass:
-    job: _Job
+    job: _Search
     rows: Ints  # ascending
     precision: type[np.floating]
-    put_off: list[Ints] = field(default_factory=list)
+    deferred: list[Ints] = field(default_factory=list)
 
-    def asked(self) -> Asked:
-        return self.job.asked._replace(shift=self.job.asked.shift.astype(self.precision))
+    def cast_questions(self) -> QuestionArrays:
+        return self.job.questions._replace(shift=self.job.questions.shift.astype(self.precision))
 
     def tiles(self) -> list[Ints]:
         return np.split(self.rows, range(self.job.width, len(self.rows), self.job.width))
@@ -158,15 +155,15 @@ class _Pass:
         padded = np.pad(rows, (0, self.job.width - len(rows)), constant_values=-1)
         formula = self.job.formula
         example, target = formula.terms(candidates(self.job.model, padded, self.precision))
-        if formula.fragile and self.precision is np.float32:
-            (columns,) = np.nonzero(formula.fragile(target)[: len(rows)])
+        if formula.needs_float64 and self.precision is np.float32:
+            (columns,) = np.nonzero(formula.needs_float64(target)[: len(rows)])
             if len(columns):
-                self.put_off.append(rows[columns])
-                target[:, columns] = kernel.HIDDEN
+                self.deferred.append(rows[columns])
+                target[:, columns] = kernel.EXCLUDED
         return example, target
 
 
-class _ByRow:
+class _RowIndex:
     """Pairs' lists of rows, sorted so that those in a tile are found at once."""
 
     def __init__(self, lists: Ints) -> None:
@@ -175,11 +172,11 @@ class _ByRow:
 
     def among(self, tile: Ints) -> tuple[Ints, Ints]:
         near = slice(*np.searchsorted(self.rows, [tile[0], tile[-1] + 1]))
-        columns = _places(self.rows[near], tile)
+        columns = _columns_in_tile(self.rows[near], tile)
         return self.pairs[near][columns >= 0], columns[columns >= 0]
 
 
-def _places(rows: Ints, tile: Ints) -> Ints:
+def _columns_in_tile(rows: Ints, tile: Ints) -> Ints:
     """Where rows stand in a tile, or -1."""
     places = np.searchsorted(tile, rows).clip(max=len(tile) - 1)
     return np.where(tile[places] == rows, places, -1)

@@ -7,14 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tracker.errors import Unanswerable
-from tracker.tasks.analogies.methods import METHODS, combine
-from tracker.tasks.analogies.pairs import candidates, embed_pairs
+from tracker.tasks.analogies.methods import METHODS
+from tracker.tasks.analogies.pairs import embed_pairs
 from tracker.tasks.analogies.questions import Questions
 from tracker.tasks.analogies.suite import Category, Pair
 from tracker.text.keys import Word, key
 from tracker.vectors.model import Vectors
-
-BLOCK = 8192
 
 
 class Solution(NamedTuple):
@@ -28,7 +26,7 @@ class Solution(NamedTuple):
 def solve_pairwise(model: Vectors, a: Word, a_star: Word, b: Word, top: int) -> list[Solution]:
     _require(model, [a, a_star, b])
     pairs = embed_pairs(model, (Category("", (Pair(a, (a_star,)), Pair(b, ()))),))
-    return list(_solutions(Questions(pairs, np.array([0]), np.array([1])), True, top))
+    return list(_solutions(Questions(pairs, np.array([0]), np.array([1]), True), top))
 
 
 def solve_in_category(model: Vectors, category: Category, b: Word, top: int) -> list[Solution]:
@@ -42,7 +40,7 @@ def solve_in_category(model: Vectors, category: Category, b: Word, top: int) -> 
     pairs = embed_pairs(model, (category,))
     if not next(pairs.others())[1][asked].any():
         raise Unanswerable(f"The model knows no other pair of {category.name} to learn from.")
-    return list(_solutions(Questions(pairs, asked, asked), False, top))
+    return list(_solutions(Questions(pairs, asked, asked, False), top))
 
 
 def _require(model: Vectors, words: list[Word]) -> None:
@@ -53,24 +51,13 @@ def _require(model: Vectors, words: list[Word]) -> None:
         )
 
 
-def _solutions(question: Questions, pairwise: bool, top: int) -> Iterator[Solution]:
+def _solutions(question: Questions, top: int) -> Iterator[Solution]:
     question = question.where(np.array([True]))
-    pairs, (i,), (j,) = question.pairs, question.example, question.target
-    vocabulary = pairs.model.vocabulary
-    formulas = {
-        name: method.formula(question)
-        for name, method in METHODS.items()
-        if method.pairwise == pairwise and not method.leaks
-    }
-    scores = {name: np.empty(len(vocabulary)) for name in formulas}
-    for start in range(0, len(vocabulary), BLOCK):
-        rows = np.arange(start, min(start + BLOCK, len(vocabulary)))
-        tile = candidates(pairs.model, rows, np.float64)
-        for name, f in formulas.items():
-            examples, targets = f.terms(tile)
-            scores[name][rows] = f.scale * combine(examples[i], f.shift, targets[j], f.product)
-    inputs = np.concatenate([pairs.source_rows[j], pairs.as_example(pairwise)[i]])
-    for name, score in scores.items():
+    vocabulary, (inputs,) = question.pairs.model.vocabulary, question.excluded_rows()
+    for name, method in METHODS.items():
+        if method.pairwise != question.pairwise or method.leaks:
+            continue
+        score = method.solver.scores(question)
         score[inputs[inputs >= 0]] = np.nan
         last = min(top, len(score)) - 1
         cut = np.nan_to_num(-np.partition(-score, last)[last], nan=-np.inf)
