@@ -344,11 +344,30 @@ def test_dashes_commas_and_numbers_that_are_data_stay_data(tmp_path):
     assert "Kept 2 answers with a comma whole" in reading.notes[-1]
 
 
-def test_windows_1251_is_named_as_an_assumption(tmp_path):
-    path = saved(tmp_path / "labels.csv", "word,label\nкот,да\nдом,нет".encode("koi8-r"))
-    assert read_labels(path).notes == (
-        "Read as Windows-1251: if 'ДПН ОЕФ' is garbled, save the file as UTF-8.",
-    )
+def test_a_detected_code_page_is_named_as_an_assumption(tmp_path):
+    path = saved(tmp_path / "labels.csv", "word,label\nкот,да\nдом,нет".encode("cp1251"))
+    assert read_labels(path).notes == ("Read as cp1251: if 'дом нет' is garbled, give --encoding.",)
+
+
+RUSSIAN = "повар,повариха ткач,ткачиха певец,певица герой,героиня волк,волчица тигр,тигрица"
+GERMAN = "Koch,Köchin Bauer,Bäuerin Graf,Gräfin Hund,Hündin Wolf,Wölfin"
+
+
+@pytest.mark.parametrize(
+    ("rows", "encoding"),
+    [(RUSSIAN, "koi8-r"), (RUSSIAN, "cp866"), (RUSSIAN, "cp1251"), (GERMAN, "cp1252")],
+    ids=["koi8", "dos", "windows", "western"],
+)
+def test_a_code_page_is_told_by_content(tmp_path, rows, encoding):
+    path = saved(tmp_path / "p.csv", "\n".join(["source,target", *rows.split()]).encode(encoding))
+    (category,) = read_analogies(path).content
+    assert category.pairs == tuple(pair(*row.split(",")) for row in rows.lower().split())
+
+
+def test_many_tabs_and_digits_do_not_hide_a_code_page(tmp_path):
+    table = "".join(f"{row},6.15\n" for row in RUSSIAN.split()).replace(",", "\t")
+    path = saved(tmp_path / "scores.tsv", table.encode("cp1251"))
+    assert read_similarity(path).content[0] == (Word("повар"), Word("повариха"), 6.15)
 
 
 def test_an_export_replaces_only_its_own_kind(cli):
@@ -379,7 +398,7 @@ FAULTS = [
     ("similarity", SCORES + "\nчай,ко", "line 4: the table has 3 columns, but .* has 2"),
     ("similarity", (SCORES + "чай,кофе,1ю").encode()[:-1], "line 3 is cut short"),
     ("similarity", SCORES.encode() + "чай,кофе,1".encode("cp1251"), "line 3 is .* not in UTF-8"),
-    ("labels", "word,label\nкот,да\n".encode("cp866"), "line 2 is .* not in UTF-8"),
+    ("labels", "word,label\nкот,да\n".encode("cp866"), "has one class"),
     ("analogies", "Он;Она;Зачем\nкот;кошка;\nлев;львица;так", "taken for category, source, target"),
     ("similarity", SCORES + '"чай,кофе,2\nа,б,3', "line 3: a quotation mark is not closed"),
     ("similarity", SCORES + ",кофе,2", "line 3: the word1 cell is empty"),
@@ -554,7 +573,8 @@ def test_the_spreadsheet_guard_is_reversible():
 
 def test_the_readers_import_no_heavy_library():
     code = (
-        "import sys; from tracker.datasets import analogy_files, label_files, similarity_files;"
+        "import sys; import tracker.tasks.analogies.files, tracker.tasks.probing.files;"
+        "import tracker.tasks.similarity.files;"
         "print({'openpyxl', 'pandas', 'numpy'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

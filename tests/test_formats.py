@@ -66,12 +66,12 @@ def add(tmp_path):
     (store := tmp_path / "store").mkdir()
     (scratch := tmp_path / "scratch").mkdir()
 
-    def add(source, context=None):
+    def add(source, context=None, encoding=None):
         if isinstance(source, bytes):
             (tmp_path / "given").write_bytes(source)
             source = tmp_path / "given"
         add.folder = store / str(next(numbers))
-        imported = import_model(source, add.folder, scratch, context or ComputeContext())
+        imported = import_model(source, add.folder, scratch, context or ComputeContext(), encoding)
         return open_model(add.folder), imported
 
     return add
@@ -233,6 +233,24 @@ def test_a_word_cut_inside_a_letter_does_not_become_another_word(add, write):
     assert model.vocabulary.entry(0) == r"кот\xd0"
     assert np.array_equal(model.embed([Word("кот")]).vectors, VECTORS[1:2])
     assert r"1, such as 'кот\xd0'" in imported.notes[0]
+
+
+@pytest.mark.parametrize("write", [files.word2vec_text, files.word2vec_binary])
+@pytest.mark.parametrize("encoding", ["cp1251", "koi8-r"])
+def test_words_in_a_code_page_need_its_name(add, refusal, write, encoding):
+    data = write([word.encode(encoding) for word in WORDS])
+    assert "--encoding" in refusal(data)
+    assert add(data, encoding=encoding)[0].vocabulary.entries() == WORDS
+
+
+def test_a_damaged_word_is_spelt_out_once_the_encoding_is_named(add):
+    model, imported = add(files.glove([b"a\xffb", *WORDS[1:]]), encoding="utf-8")
+    assert model.vocabulary.entries() == [r"a\xffb", *WORDS[1:]]
+    assert "1, such as" in imported.notes[0]
+
+
+def test_a_pickle_with_a_huge_memo_index_is_refused_before_memory_is_set_aside(refusal):
+    assert "damaged at byte 8" in refusal(b"\x80\x02]r\xff\xff\xff\x7f.")
 
 
 def test_of_a_word_listed_twice_the_first_stays_with_its_count_and_output(add):

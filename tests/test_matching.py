@@ -7,6 +7,7 @@ import pytest
 from model_files import VECTORS, stored, word2vec_text
 
 from tracker.text.keys import Word, key
+from tracker.text.readings import readings
 from tracker.vectors.source import Source
 from tracker.vectors.store import open_model, write_model
 from tracker.vectors.subwords import Ngrams
@@ -125,3 +126,12 @@ def test_a_stored_model_is_pickled_as_its_folder(tmp_path):
     pickled = pickle.dumps(open_model(tmp_path / "model"))
     assert len(pickled) < 1000
     assert np.array_equal(pickle.loads(pickled).embed([Word("пес")]).vectors, vectors[1:])
+
+
+def test_the_dictionary_names_the_paradigm_of_a_word():
+    """This reaches inside pymorphy3, and so guards the bound on its version."""
+    nouns = {(r.lemma, r.paradigm) for r in readings("стали") if "NOUN" in r.grammemes}
+    assert nouns == {(r.lemma, r.paradigm) for r in readings("сталь") if r.is_lemma}
+    assert {r.lemma for r in readings("стали")} == {"сталь", "стать"}
+    assert not any(r.is_lemma for r in readings("стали"))
+    assert not readings("бутявка")

@@ -2,16 +2,21 @@
 
 import gzip
 import hashlib
+import re
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import model_files as files
+import numpy as np
 import pytest
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
-from tracker.vectors import catalogue
-from tracker.vectors.catalogue import CatalogueEntry, download, read_catalogue
+from tracker.vectors import download as downloading
+from tracker.vectors.catalogue import CatalogueEntry, read_catalogue
+from tracker.vectors.download import download
 
 PUBLISHED = {
     "/20/180.zip": files.nlpl_zip(),
@@ -23,6 +28,8 @@ PUBLISHED = {
 class Publisher(BaseHTTPRequestHandler):
     def do_GET(self):
         path, _, option = self.path.partition("?")
+        if path == "/large.bin":
+            return self.send_large()
         if path not in PUBLISHED:
             return self.send_error(404)
         data = PUBLISHED[path]
@@ -32,16 +39,57 @@ class Publisher(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data[:-20] if option == "cut" else data)
 
+    def send_large(self):
+        """The file as `self.server.large` says."""
+        large = self.server.large
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if large.ranges else 0
+        large.starts.append(start)
+        self.send_response(206 if start else 200)
+        if start:
+            self.send_header(
+                "Content-Range", f"bytes {start}-{len(large.data) - 1}/{len(large.data)}"
+            )
+        if large.etag:
+            self.send_header("ETag", large.etag)
+        self.send_header("Content-Length", str(len(large.data) - start))
+        self.end_headers()
+        stop = start + large.most if large.most else large.stop
+        with suppress(ConnectionError):  # the client hangs up to ask for a range
+            self.wfile.write(large.data[start:stop])
+        large.answering.wait(10)
+
     def log_message(self, *arguments):
         pass
 
 
 @pytest.fixture(scope="module")
-def port():
-    with HTTPServer(("127.0.0.1", 0), Publisher) as server:
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Publisher) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server.server_port
+        yield server
         server.shutdown()
+
+
+@pytest.fixture
+def port(server):
+    return server.server_port
+
+
+def large_model(seed):
+    vectors = np.random.default_rng(seed).random((1000, 100), np.float32)
+    return files.word2vec_binary([f"w{row}" for row in range(1000)], vectors)
+
+
+@pytest.fixture
+def large(server):
+    """A file of 400 kB. An answer ends at byte `stop`, or after `most` bytes."""
+    server.large = SimpleNamespace(
+        data=large_model(0), etag='"1"', ranges=True, stop=None, most=None, starts=[]
+    )
+    server.large.answering = threading.Event()
+    server.large.answering.set()
+    yield server.large
+    server.large.answering.set()
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +101,7 @@ def no_proxy(monkeypatch):
 def fetch(port, tmp_path):
     def fetch(path, context=None, start="http://127.0.0.1", **fields):
         entry = CatalogueEntry("m", f"{start}:{port}{path}", **fields)
-        return download(entry, tmp_path, context or ComputeContext())
+        return download(entry, tmp_path / "partial", tmp_path, context or ComputeContext())
 
     return fetch
 
@@ -107,12 +155,78 @@ def test_a_download_gives_the_file_its_hash_and_progress(fetch, path):
 def test_a_failed_download_gets_one_line(fetch, path, options, cause):
     with pytest.raises(TrackerError, match=cause) as error:
         fetch(path, **options)
-    assert path in str(error.value)
+    assert path.partition("?")[0] in str(error.value)
     assert "\n" not in str(error.value)
 
 
+def test_a_download_goes_on_while_each_attempt_gets_further(fetch, large):
+    large.most = 150_000
+    assert fetch("/large.bin")[0].read_bytes() == large.data
+    assert max(large.starts) > 250_000
+
+
+def test_the_next_command_resumes_a_cut_download(cli, port, large, monkeypatch):
+    (cli.folder / "mine.toml").write_text(f"m.url = 'http://127.0.0.1:{port}/large.bin'")
+    monkeypatch.setenv("TRACKER_CATALOGUE", "mine.toml")
+    large.stop = 300_000
+    assert "go on from byte 262,144" in cli.error("models", "pull", "m")
+    large.stop, large.starts = None, []
+    cli("models", "pull", "m")
+    assert large.starts[-1] == 262_144
+    cli("models", "export", "m", "out.bin")
+    assert (cli.folder / "out.bin").read_bytes() == large.data
+    assert not list(cli.folder.glob("tracker-store/cache/downloads/*"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {"data": large_model(1), "etag": '"2"'}),
+        ({"etag": None}, {"data": large_model(1)}),
+        ({"ranges": False}, {}),
+    ],
+    ids=["another version", "no version", "no ranges"],
+)
+def test_a_part_that_cannot_be_continued_is_fetched_again(fetch, large, before, after):
+    vars(large).update(before, stop=300_000)
+    with pytest.raises(TrackerError, match="broke before"):
+        fetch("/large.bin")
+    vars(large).update(after, stop=None)
+    assert fetch("/large.bin")[0].read_bytes() == large.data
+
+
+def test_a_stall_is_called_a_stall(fetch, large, monkeypatch):
+    monkeypatch.setattr(downloading, "TIMEOUT_SECONDS", 0.3)
+    large.stop = 1000
+    large.answering.clear()
+    with pytest.raises(TrackerError, match="stalled"):
+        fetch("/large.bin")
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "url = 'http://me:s3cret@{host}/20/180.zip?token=t0k'",
+        "url = 'http://me:s3cret@{host}/absent.zip?token=t0k'",
+        "url = 'http://me:s3cret@{host}/20/180.zip?token=t0k'\nsha256 = '00'",
+        "url = 'ftp://me:s3cret@{host}/20/180.zip?token=t0k'",
+        "url = 'http://me:s3cret@{host}x/20/180.zip?token=t0k'",
+    ],
+    ids=["pulled", "absent", "changed", "insecure", "malformed"],
+)
+def test_a_link_s_secrets_are_neither_shown_nor_stored(cli, port, monkeypatch, entry):
+    (cli.folder / "mine.toml").write_text("[m]\n" + entry.format(host=f"127.0.0.1:{port}"))
+    monkeypatch.setenv("TRACKER_CATALOGUE", "mine.toml")
+    pulled = entry.startswith("url = 'http://me:s3cret@{host}/20") and "sha256" not in entry
+    said = str(cli("models", "pull", "m")) if pulled else cli.error("models", "pull", "m")
+    assert ".zip" in said
+    stored = cli.sql("select origin, details from models")
+    assert len(stored) == pulled
+    assert not re.search("s3cret|t0k", said + str(stored))
+
+
 def test_plain_http_is_for_this_machine_alone_even_after_a_redirect(fetch, monkeypatch):
-    monkeypatch.setattr(catalogue, "LOOPBACK", ("127.0.0.1",))  # so `localhost` is a stranger
+    monkeypatch.setattr(downloading, "LOOPBACK", ("127.0.0.1",))  # so `localhost` is a stranger
     with pytest.raises(TrackerError, match="must use https"):
         fetch("/20/180.zip", start="http://localhost")
     with pytest.raises(TrackerError, match="must use https"):
@@ -120,7 +234,7 @@ def test_plain_http_is_for_this_machine_alone_even_after_a_redirect(fetch, monke
 
 
 def test_a_download_past_the_limit_is_refused(fetch, monkeypatch):
-    monkeypatch.setattr(catalogue, "MAX_BYTES", 100)
+    monkeypatch.setattr(downloading, "MAX_BYTES", 100)
     with pytest.raises(TrackerError, match="over the limit"):
         fetch("/20/180.zip")
 

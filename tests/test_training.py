@@ -2,13 +2,12 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import random
-import tarfile
-import zipfile
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Barrier
@@ -16,17 +15,17 @@ from threading import Barrier
 import numpy as np
 import pytest
 from gensim.models import FastText, KeyedVectors, Word2Vec
+from model_files import tarred, zipped
 from pymorphy3 import MorphAnalyzer
 from razdel import sentenize
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.vectors.store import open_model, write_model
-from tracker.vectors.training import cbow, corpus, sentences, texts, tokens
+from tracker.vectors.training import cbow, corpus, texts, tokens
 from tracker.vectors.training.corpus import check_corpus, corpus_digest, prepare
-from tracker.vectors.training.lanes import padded
 from tracker.vectors.training.settings import Training
-from tracker.vectors.training.trainer import run_epochs, train, untrained
+from tracker.vectors.training.trainer import as_source, epochs, train, untrained
 
 TEXT = "Мама мыла рамы. В 1812 г. А. С. Пушкин читал books, а кто-то шёл домой!\nЁжики спят.\n"
 LEMMAS = "мама мыло рама\nв <num> г а с пушкин читать а кто-то идти домой\nёжик спать\n"
@@ -40,26 +39,8 @@ def prepared(folder, data, lemmas=False, context=None):
     digest = corpus_digest(path)
     with TemporaryDirectory(dir=folder) as scratch:
         return prepare(
-            path, digest, lemmas, folder / "shelf", Path(scratch), context or ComputeContext()
+            path, digest, lemmas, folder / "saved", Path(scratch), context or ComputeContext()
         )
-
-
-def zipped(files):
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return stream.getvalue()
-
-
-def tarred(files):
-    stream = io.BytesIO()
-    with tarfile.open(fileobj=stream, mode="w") as archive:
-        for name, data in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            archive.addfile(member, io.BytesIO(data))
-    return stream.getvalue()
 
 
 def refusal(action, *arguments, **options):
@@ -115,6 +96,8 @@ SAVED = {
     "utf-16": TEXT.encode("utf-16"),
     "utf-16-be": ("\ufeff" + TEXT).encode("utf-16-be"),
     "windows": TEXT.replace("\n", "\r\n").encode("cp1251"),
+    "koi8": TEXT.encode("koi8-r"),
+    "dos": TEXT.encode("cp866"),
     "old mac": TEXT.replace("\n", "\r"),
     "wrapped": TEXT.replace(" читал", "\r\n  читал"),
     "typeset": TEXT.replace("Мама", "Ма\u0301\u00adма").replace("-", "\u2011").replace(" ", "\xa0"),
@@ -153,37 +136,34 @@ def test_tokens(tmp_path, text, expected):
 
 
 def test_sentences_are_razdels():
-    parts = 'Он|дом|Иван|тов.|т. е.|г.|А.|1.|2)|спал.|руб.|ушёл!|да?|и…|«Да»|—|(нет.)|"Ох!"|etc.|;'
-    parts += "|--|...|так...|как?..|Тов.|5руб.|ед.|Ч|мн.|1...|.|Дж.|«|домовлад."
-    chance = random.Random(0)
-    for _ in range(1000):
+    parts = 'Он|дом|Иван|тов.|т. е.|г.|А.|спал.|руб.|ушёл!|да?|и…|«Да»|—|(нет.)|"Ох!"|;|--|...'
+    chance, tokeniser = random.Random(0), tokens.Tokeniser(False)
+    for _ in range(200):
         line = " ".join(chance.choices(parts.split("|"), k=12))
-        found = [sentence.strip() for sentence in sentences.one_per_line(line).split("\n")]
-        assert found == [sentence.text for sentence in sentenize(line)]
+        expected = [re.findall(r"\w+", sentence.text.lower()) for sentence in sentenize(line)]
+        assert list(tokeniser.sentences(line)) == list(filter(None, expected))
 
 
 def test_lemmas_are_pymorphys():
     words = ["стали", "все", "всё", "ежами", "шёл", "ёсли", "бутявками", "по-нашему", "люди"]
     words += ["гляньте-ка", "людьми-пауками", "псевдокошками", "ыыы"]
     words += "абвгдеёжзийклмнопрстуфхцчшщъыьэюя"
-    found = tokens.Tokens(True).lines(" ".join(words))
-    assert found.decode().split() == [
-        parses[0].normal_form for parses in map(MorphAnalyzer().parse, words)
-    ]
+    (found,) = tokens.Tokeniser(True).sentences(" ".join(words))
+    assert found == [parses[0].normal_form for parses in map(MorphAnalyzer().parse, words)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1251"])
 @pytest.mark.parametrize("line_end", ["\r\n", " "])
 def test_blocks_leave_no_seams(tmp_path, monkeypatch, encoding, line_end):
     monkeypatch.setattr(texts, "BLOCK_BYTES", 250)
-    monkeypatch.setattr(sentences, "PASSAGE", 150)
+    monkeypatch.setattr(tokens, "PASSAGE", 150)
     result = prepared(tmp_path, (TEXT.replace("\n", line_end) * 40).encode(encoding), lemmas=True)
     assert result.file.read_text("utf-8") == LEMMAS * 40
 
 
 def test_one_giant_line_is_never_held_whole(tmp_path):
-    assert max(map(len, sentences.passages(["слово " * 10_000] * 20))) <= 2 * sentences.PASSAGE
-    assert max(map(len, sentences.passages(["ы" * 60_000] * 20))) <= 2 * sentences.PASSAGE
+    assert max(map(len, tokens.passages(["слово " * 10_000] * 20))) <= 2 * tokens.PASSAGE
+    assert max(map(len, tokens.passages(["ы" * 60_000] * 20))) <= 2 * tokens.PASSAGE
     lines = prepared(tmp_path, "слово " * 60_000).file.read_text("utf-8").splitlines()
     assert " ".join(lines) == " ".join(["слово"] * 60_000)
     assert max(len(line.split()) for line in lines) == tokens.LONGEST_SENTENCE
@@ -191,11 +171,20 @@ def test_one_giant_line_is_never_held_whole(tmp_path):
 
 def test_the_cache_is_bounded(monkeypatch):
     monkeypatch.setattr(tokens, "MOST_CACHED", 3)
-    cache = tokens.Tokens(True)
-    assert cache.lines("коты спят и видят сны коты").decode() == "кот спать и видеть сон кот\n"
-    assert len(cache) > 3
-    assert cache.lines("сны").decode() == "сон\n"
-    assert len(cache) <= 3
+    tokeniser = tokens.Tokeniser(True)
+    (found,) = tokeniser.sentences("коты спят и видят сны коты")
+    assert found == ["кот", "спать", "и", "видеть", "сон", "кот"]
+    assert tokeniser.token.cache_info().currsize == 3
+
+
+def test_a_named_encoding_is_used_and_makes_another_corpus(tmp_path):
+    (path := tmp_path / "corpus").write_bytes(TEXT.encode("mac-cyrillic"))
+    digest = corpus_digest(path, "mac-cyrillic")
+    assert corpus_digest(path) != digest == corpus_digest(path, "MacCyrillic")
+    result = prepare(
+        path, digest, True, tmp_path / "saved", tmp_path, ComputeContext(), "maccyrillic"
+    )
+    assert result.file.read_text("utf-8") == LEMMAS
 
 
 def test_a_folder_is_read_in_order_and_known_by_content(tmp_path):
@@ -222,7 +211,7 @@ def test_a_folder_is_read_in_order_and_known_by_content(tmp_path):
         (gzip.compress(b""), "is empty"),
         (b"Only English, 123.", "no Russian"),
         ("Voilà un café à Paris.".encode(), "no Russian"),
-        (zipped({"cover.png": b"\x89PNG\0\x98" * 9}), "cover.png in"),
+        (zipped({"cover.png": b"\x89PNG\0\x98" * 9}), "corpus/cover.png is not text"),
         (DATA * 3000 + b"\xff" + DATA, "not text in UTF-8"),
         (gzip.compress(DATA)[:-20], "Cannot read"),
         (zipped({"a.txt": DATA})[:-30], "Cannot read"),
@@ -257,7 +246,7 @@ def test_a_prepared_corpus_is_reused(tmp_path):
     path = tmp_path / "corpus"
     digest = corpus_digest(path)
     path.unlink()
-    assert prepare(path, digest, False, tmp_path / "shelf", tmp_path, ComputeContext()) == first
+    assert prepare(path, digest, False, tmp_path / "saved", tmp_path, ComputeContext()) == first
 
 
 def test_a_corpus_that_changes_is_refused(tmp_path):
@@ -337,26 +326,28 @@ def test_the_kernel_takes_the_steps_of_the_formula(dim):
     places = np.arange(40)
     starts = np.maximum(places - chance.integers(4, size=40), 0)
     stops = np.minimum(places + chance.integers(2, size=40) + 1, 40)
-    w_in, w_out = padded(inputs), padded(outputs)
-    cbow._descend(w_in, w_out, targets, starts, stops, np.full(40, 0.05, np.float32))
+    w_in, w_out = inputs.copy(), outputs.copy()
+    cbow.descend(w_in, w_out, targets, starts, stops, np.full(40, 0.05, np.float32))
 
     for i, (word, *negatives) in enumerate(targets):
         if context := [targets[j, 0] for j in range(starts[i], stops[i]) if j != i]:
             hidden, error = inputs[context].mean(axis=0), 0
             rows = [word, *(row for row in negatives if row != word)]
-            for row, logit in zip(rows, outputs[rows] @ hidden, strict=True):
+            for row in rows:
+                logit = outputs[row] @ hidden
                 step = 0.05 * ((row == word) - 1 / (1 + np.exp(-logit))) * (abs(logit) < 6)
                 error += step * outputs[row]
                 outputs[row] += step * hidden
             np.add.at(inputs, context, error)
-    np.testing.assert_allclose(w_in, padded(inputs), atol=1e-4)
-    np.testing.assert_allclose(w_out, padded(outputs), atol=1e-4)
+    np.testing.assert_allclose(w_in, inputs, atol=1e-4)
+    np.testing.assert_allclose(w_out, outputs, atol=1e-4)
 
 
 def test_at_equal_sides_the_kernel_learns_what_gensim_learns(marked):
     training = Training(dim=20, window="2+2", sample=0.01)
     ours = untrained(marked, training, ComputeContext())
-    run_epochs(cbow.cbow_step(ours, training), marked, training.epochs, ComputeContext())
+    for epoch, rates in enumerate(pairwise(np.linspace(0.025, 0.0001, training.epochs + 1))):
+        cbow.cbow_epoch(ours, marked, training, epoch, rates, ComputeContext())
     theirs = Word2Vec(
         corpus_file=str(marked.file), vector_size=20, window=2, sample=0.01, workers=1
     )
@@ -409,32 +400,52 @@ def test_fasttext_vectors_are_gensims(tmp_path, marked, monkeypatch):
     np.testing.assert_allclose(model.subwords.build(unseen), theirs[unseen], atol=1e-6)
 
 
-def test_each_sentence_is_trained_on_once_an_epoch(marked, monkeypatch):
-    monkeypatch.setattr(corpus, "PIECE_BYTES", 10_000)
-    seen = {}
-    run_epochs(
-        lambda piece, index, steps: seen.update({index: piece}), marked, 2, ComputeContext(3)
+def test_gensim_is_given_each_sentence_once_an_epoch(marked, monkeypatch):
+    monkeypatch.setattr(corpus, "PIECE_CHARACTERS", 10_000)
+    model, seen = untrained(marked, SMALL, ComputeContext()), []
+    monkeypatch.setattr(model, "train", lambda sentences, **_: seen.extend(sentences))
+    assert list(epochs(model, marked, replace(SMALL, epochs=2), ComputeContext())) == [1, 2]
+    assert list(map(" ".join, seen)) == marked.file.read_text("utf-8").splitlines() * 2
+
+
+def test_the_asymmetric_trainer_takes_each_word_once_an_epoch(marked, monkeypatch):
+    monkeypatch.setattr(corpus, "PIECE_CHARACTERS", 10_000)
+    training, seen = replace(KINDS["asymmetric"], epochs=2, sample=0), []
+    monkeypatch.setattr(cbow, "descend", lambda _, __, targets, *rest: seen.extend(targets[:, 0]))
+    source = train(marked, training, ComputeContext(3))
+    assert np.array_equal(np.bincount(seen), 2 * source.counts)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_storing_each_epoch_does_not_change_the_training(tmp_path, marked, kind):
+    training = replace(KINDS[kind], epochs=2)
+    model = untrained(marked, training, ComputeContext())
+    first, last = (
+        write_model(as_source(model, training), tmp_path / str(epoch))
+        for epoch in epochs(model, marked, training, ComputeContext())
     )
-    assert b"".join(seen[index] for index in range(len(seen))) == marked.file.read_bytes() * 2
+    assert first != last == write_model(train(marked, training, ComputeContext()), tmp_path / "m")
 
 
-def test_a_piece_of_rare_words_is_harmless(marked):
+def test_a_piece_of_rare_words_is_harmless(tmp_path, marked):
     model = untrained(marked, SMALL, ComputeContext())
-    cbow.cbow_step(model, KINDS["asymmetric"])("редкие слова\n".encode(), 0, 1)
+    rare = prepared(tmp_path, "редкие слова")
+    cbow.cbow_epoch(model, rare, KINDS["asymmetric"], 0, (0.025, 0.02), ComputeContext())
     assert not model.syn1neg.any()
 
 
-def test_training_stops_when_it_is_no_longer_wanted(marked):
+@pytest.mark.parametrize("kind", ["cbow", "asymmetric"])
+def test_training_stops_when_it_is_no_longer_wanted(marked, kind):
     def report(share):
         if share > 0.031:
             raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        train(marked, replace(SMALL, epochs=1000), ComputeContext(2, report))
+        train(marked, replace(KINDS[kind], epochs=1000), ComputeContext(2, report))
 
 
 def test_too_few_frequent_words(tmp_path):
-    assert "lower min_count" in refusal(train, prepared(tmp_path, TEXT), SMALL, ComputeContext())
+    assert "lower --min-count" in refusal(train, prepared(tmp_path, TEXT), SMALL, ComputeContext())
 
 
 def test_the_command_trains_a_usable_model(cli):

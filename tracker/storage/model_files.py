@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
+from tracker.hashing import content_hash
 from tracker.redaction import public_address
 from tracker.storage.datasets import set_up
 from tracker.storage.models import (
@@ -22,15 +23,18 @@ from tracker.vectors.model import Vectors
 from tracker.vectors.store import DamagedModel, open_model, write_model
 
 
-def add_model(workspace: Workspace, path: str | Path, name: str) -> Table:
+def add_model(
+    workspace: Workspace, path: str | Path, name: str, encoding: str | None = None
+) -> Table:
     """Store a model file of any supported format. The file is not needed afterwards."""
     check_new_name(name)
-    return _import(workspace, Path(path), name, origin=file_name(path), details={})
+    return _import(workspace, Path(path), name, file_name(path), {}, encoding)
 
 
 def pull_model(workspace: Workspace, name: str) -> Table:
     """Download and store a model of the catalogue, unless it is here already."""
-    from tracker.vectors.catalogue import download, read_catalogue
+    from tracker.vectors.catalogue import read_catalogue
+    from tracker.vectors.download import download
 
     catalogue = read_catalogue()
     validate_choices("catalogue model", name, catalogue)
@@ -41,11 +45,12 @@ def pull_model(workspace: Workspace, name: str) -> Table:
             raise name_taken(name)
         if is_whole(workspace, model):
             return describe_model(workspace, name)
-    with workspace.store.scratch() as scratch:
-        with workspace.computing(f"Downloading {name}") as context:
-            path, sha256 = download(catalogue[name], scratch, context)
-        origin = public_address(catalogue[name].url)
-        return _import(workspace, path, name, origin, {"sha256": sha256})
+    entry, store, key = catalogue[name], workspace.store, content_hash(name)
+    with store.scratch() as scratch:
+        with store.lock(key), workspace.computing(f"Downloading {name}") as context:
+            path, sha256 = download(entry, store.cache_dir("downloads") / key, scratch, context)
+        origin = public_address(entry.url)
+        return _import(workspace, path, name, origin, {"sha256": sha256}, entry.encoding)
 
 
 def list_catalogue() -> Table:
@@ -96,7 +101,12 @@ def describe_model(workspace: Workspace, name: str) -> Table:
 
 
 def _import(
-    workspace: Workspace, path: Path, name: str, origin: str, details: dict[str, Any]
+    workspace: Workspace,
+    path: Path,
+    name: str,
+    origin: str,
+    details: dict[str, Any],
+    encoding: str | None,
 ) -> Table:
     from tracker.vectors.formats.importing import import_model
 
@@ -104,7 +114,7 @@ def _import(
     set_up(workspace)
     with workspace.store.scratch() as scratch, workspace.computing(f"Storing {name}") as context:
         (scratch / "unpacked").mkdir()
-        read = import_model(path, scratch / "model", scratch / "unpacked", context)
+        read = import_model(path, scratch / "model", scratch / "unpacked", context, encoding)
         origin, details = f"{origin} ({read.format})", read.details | details
         with workspace.db.write() as connection:
             register(workspace, connection, name, scratch / "model", read.summary, origin, details)

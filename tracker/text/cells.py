@@ -25,8 +25,6 @@ _POS = {tag.lower(): tag for tag in TAGS} | {
 _SPOILT = re.compile(
     r"#(NAME\?|ИМЯ\?|VALUE!|ЗНАЧ!|REF!|ССЫЛКА!|N/A|Н/Д|DIV/0!|ДЕЛ/0!)|\d{4}-\d\d-\d\d 00:00:00"
 )
-# Russian that was read as Windows-1251, but was UTF-8 (РєРѕС‚) or in the encoding of MS-DOS (є®в).
-_GARBLED = re.compile(r"(?:[РС][^\0-\x7fа-яА-Я\u0300\u0301]){2}|[¤¦§©¬®][а-п]")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd-\uffff]")
 
 
@@ -107,8 +105,6 @@ def check_text(sheet: Sheet, record: Record, column: str, cell: str) -> None:
         cause = f"is longer than the limit of {MAX_LENGTH} characters: shorten it"
     elif _CONTROL.search(cell):
         cause = "holds a damaged or control character: retype it"
-    elif sheet.not_utf8 and _GARBLED.search(cell):
-        cause = f"is garbled, since line {sheet.not_utf8} is cut short or not in UTF-8: mend that"
     elif _SPOILT.fullmatch(cell):
         cause = "was spoilt by a spreadsheet: format it as text and retype it"
     else:

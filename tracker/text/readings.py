@@ -1,9 +1,12 @@
-"""What the OpenCorpora dictionary says of a written word. Nothing here is guessed."""
+"""What the OpenCorpora dictionary says of a written word. Nothing here is guessed.
 
-from functools import cache
+pymorphy3 has no documented way to name a word's paradigm, nor to list the lemmas without parsing
+all five million forms. This module alone looks inside it, hence the bound on its version.
+"""
+
 from typing import NamedTuple
 
-from tracker.text.dictionary import analyzer, look_up
+from tracker.text.dictionary import dictionary
 from tracker.text.keys import key
 
 
@@ -19,20 +22,14 @@ class Reading(NamedTuple):
 def readings(word: str) -> list[Reading]:
     """Every reading of every spelling with this word's key."""
     found = []
-    for spelt, lemma, paradigm, form in look_up(key(word)):
-        grammemes = _grammemes(paradigm, form)
+    for spelt, tag, lemma, _, [(_, _, paradigm, form)] in dictionary().parse(key(word)):
         # A verb of both aspects, such as казнить, has its second infinitive in mid-paradigm.
-        is_lemma = form == 0 or ("INFN" in grammemes and lemma == spelt)
-        found.append(Reading(lemma, paradigm, grammemes, is_lemma))
+        is_lemma = form == 0 or ("INFN" in tag.grammemes and lemma == spelt)
+        found.append(Reading(lemma, paradigm, tag.grammemes, is_lemma))
     return found
 
 
 def lemmas() -> list[str]:
     """The key of every lemma in the dictionary, in order."""
-    forms = analyzer().dictionary.words.iteritems()
+    forms = dictionary().dictionary.words.iteritems()
     return sorted({key(spelt) for spelt, (_, form) in forms if form == 0})
-
-
-@cache
-def _grammemes(paradigm: int, form: int) -> frozenset[str]:
-    return frozenset(analyzer().dictionary.build_tag_info(paradigm, form).grammemes)

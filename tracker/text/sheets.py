@@ -13,7 +13,7 @@ from zipfile import ZipFile
 
 from tracker.errors import TrackerError
 from tracker.text.archives import is_zip
-from tracker.text.encoding import ENCODINGS, WINDOWS, encoding_of, first_line_not_utf8
+from tracker.text.encoding import REMEDY, check_encoding, detect_encoding
 
 MAX_BYTES = 128 * 2**20  # of a file, of a folder's files together, of an xlsx unpacked
 MAX_ROWS = 1_000_000
@@ -52,6 +52,9 @@ class Row(NamedTuple):
         return " ".join(filter(None, self.cells))
 
 
+Fit = Callable[[Sequence[Row]], float]  # how much some rows look like the table that is wanted
+
+
 @dataclass(frozen=True)
 class Sheet:
     """The rows of a text file, or of one sheet of a workbook."""
@@ -60,7 +63,7 @@ class Sheet:
     format: str
     rows: list[Row]
     title: str = ""  # only where the workbook has several sheets
-    not_utf8: int = 0  # the first such line, if it was read as Windows-1251
+    code_page: str = ""  # the encoding, if it was detected and is not Unicode
     guess: str = ""  # what its columns were taken for, where it does not name them
 
     @property
@@ -73,7 +76,7 @@ class Sheet:
         return TrackerError(f"{self.name}, {unit} {number}: {cause} {self.guess}".rstrip())
 
 
-def read_sheets(path: Path, fit: Callable[[Sequence[Row]], float]) -> list[Sheet]:
+def read_sheets(path: Path, fit: Fit, encoding: str | None = None) -> list[Sheet]:
     """A file's sheets that are not empty. Text is split the way whose first rows `fit` best."""
     try:
         if path.is_dir():
@@ -83,7 +86,7 @@ def read_sheets(path: Path, fit: Callable[[Sequence[Row]], float]) -> list[Sheet
     except OSError as error:
         raise TrackerError(f"Cannot read {path}: {error.strerror}.") from error
     check_size(path, len(data))
-    sheets = _workbook(path, data) if is_zip(data) else [_text(path, data, fit)]
+    sheets = _workbook(path, data) if is_zip(data) else [_text(path, data, fit, encoding)]
     if not any(sheet.rows for sheet in sheets):
         raise TrackerError(f"{path} is empty.")
     return sheets
@@ -102,16 +105,21 @@ def tidy(cell: str) -> str:
     return _SPACES.sub(" ", _INVISIBLE.sub("", cell)).strip()
 
 
-def _text(path: Path, data: bytes, fit: Callable[[Sequence[Row]], float]) -> Sheet:
+def _text(path: Path, data: bytes, fit: Fit, given: str | None) -> Sheet:
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS:
         raise _too_many_rows(path)
-    encoding = encoding_of(data, prose=False)
-    not_utf8 = 0 if encoding and encoding != WINDOWS else first_line_not_utf8(data)
-    if not encoding or "\0" in (text := data.decode(encoding).removeprefix("\ufeff")):
-        place = f"{path} (see line {not_utf8})" if not_utf8 else path
+    encoding = check_encoding(given) if given else detect_encoding(data) or "utf-8"
+    code_page = "" if given or encoding.startswith("utf") else encoding
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
         raise TrackerError(
-            f"{place} is neither xlsx nor text in {ENCODINGS}: save it as xlsx or as CSV in UTF-8."
-        )
+            f"{path} is neither xlsx nor text: line {line} is cut short or not in "
+            f"{encoding.upper()}. Mend it, {REMEDY}."
+        ) from error
+    if "\0" in text:
+        raise TrackerError(f"{path} is neither xlsx nor text: {REMEDY}.")
     sample = list(islice(filter(str.strip, io.StringIO(text, newline=None)), _SAMPLE_LINES))
 
     def fit_of(delimiter: str) -> float:
@@ -124,9 +132,9 @@ def _text(path: Path, data: bytes, fit: Callable[[Sequence[Row]], float]) -> She
     delimiter = max(fits, key=fits.__getitem__)
     has_header = fits[delimiter] == 2
     if delimiter in (",", " ") and not has_header and (pairs := _dashed_pairs(text)):
-        return Sheet(path, "text", _rows(path, pairs), not_utf8=not_utf8)
+        return Sheet(path, "text", _rows(path, pairs), code_page=code_page)
     rows = _rows(path, _split(path, text, delimiter))
-    return Sheet(path, _DELIMITERS[delimiter], rows, not_utf8=not_utf8)
+    return Sheet(path, _DELIMITERS[delimiter], rows, code_page=code_page)
 
 
 def _dashed_pairs(text: str) -> list[tuple[int, list[str]]] | None:

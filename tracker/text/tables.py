@@ -73,17 +73,19 @@ class Table:
     assumptions: list[str]  # notes on what the columns were taken for, where nothing names them
 
 
-def fitting_sheets(path: Path, layout: Layout) -> tuple[list[Sheet], list[str]]:
+def fitting_sheets(
+    path: Path, layout: Layout, encoding: str | None
+) -> tuple[list[Sheet], list[str]]:
     """A file's sheets that hold such a table, and a note on its other sheets."""
-    sheets = read_sheets(path, layout.fit)
+    sheets = read_sheets(path, layout.fit, encoding)
     fits = [layout.fit(sheet.rows) for sheet in sheets]
     best = max(fits)
     others = [sheet.title for sheet, fit in zip(sheets, fits, strict=True) if fit < best]
     chosen = [sheet for sheet, fit in zip(sheets, fits, strict=True) if fit == best]
     notes = tally("Left out {} without such a table", "sheet", others)
-    if sheets[0].not_utf8:
+    if code_page := sheets[0].code_page:
         last = quoted(max(reversed(sheets[0].rows), key=lambda row: not row.text.isascii()).text)
-        notes.append(f"Read as Windows-1251: if {last} is garbled, save the file as UTF-8.")
+        notes.append(f"Read as {code_page}: if {last} is garbled, give --encoding.")
     return chosen, notes
 
 
@@ -93,9 +95,9 @@ def holds_only(path: Path, layout: Layout) -> bool:
     return not others and layout.header(sheet.rows) == 0 and all(layout.columns(sheet.rows[0]))
 
 
-def read_table(path: Path, layout: Layout) -> tuple[Table, list[str]]:
+def read_table(path: Path, layout: Layout, encoding: str | None = None) -> tuple[Table, list[str]]:
     """A file's one table, and all notes on it."""
-    (sheet, *others), notes = fitting_sheets(path, layout)
+    (sheet, *others), notes = fitting_sheets(path, layout, encoding)
     table = table_of(sheet, layout)
     notes += tally("Left out {} after the first", "sheet", [other.title for other in others])
     return table, notes + table.notes + table.assumptions

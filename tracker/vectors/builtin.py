@@ -1,10 +1,9 @@
 """The model that needs no download: Navec's news vectors, which its makers ship in natasha."""
 
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import gettempdir
 
-from tracker.compute import ComputeContext
 from tracker.vectors.formats.navec import is_navec, read_navec
 from tracker.vectors.formats.package import Package
 from tracker.vectors.source import Source
@@ -14,7 +13,7 @@ ARCHIVE = "data/emb/navec_news_v1_1B_250K_300d_100q.tar"
 
 def builtin_path() -> Path:
     """The archive inside the installed natasha."""
-    # SearchResult, not imported: importing natasha would load pymorphy2.
+    # Found, not imported: importing natasha would load pymorphy2.
     natasha = find_spec("natasha")
     assert natasha and natasha.origin
     return Path(natasha.origin).parent / ARCHIVE
@@ -22,5 +21,6 @@ def builtin_path() -> Path:
 
 def read_builtin() -> Source:
     """The built-in model. A plain tar is read in place, so no scratch file is written."""
-    package = Package(builtin_path(), Path(gettempdir()), ComputeContext())
-    return read_navec(next(filter(is_navec, package.files)), package)
+    with ExitStack() as opened:
+        package = Package(builtin_path(), opened)
+        return read_navec(next(filter(is_navec, package.files)), package)

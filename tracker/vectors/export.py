@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from tracker.errors import TrackerError
 from tracker.text.archives import COMPRESSORS
 from tracker.text.writing import replacing
 from tracker.vectors.formats.header import read_header
-from tracker.vectors.formats.package import File
+from tracker.vectors.formats.package import Package
 from tracker.vectors.model import Vectors
 from tracker.vectors.source import spans
 
@@ -31,7 +32,8 @@ def export_word2vec(model: Vectors, path: Path, context: ComputeContext) -> None
 
 def _is_word2vec(path: Path) -> bool:
     try:
-        return bool(read_header(File.at(path).decompressed()))
+        with ExitStack() as opened:
+            return any(map(read_header, Package(path, opened).files))
     except TrackerError:
         return False
 

@@ -96,5 +96,5 @@ def _lemma_entry(word: Word) -> str:
     if word.pos is None:
         return lemma(text) if russian else text
     parses = analyzer().parse(text) if russian else ()
-    fitting = (form for _, tag, form, *_ in parses if fits(_INFLECTED.get(tag.POS), word.pos))
+    fitting = (p.normal_form for p in parses if fits(_INFLECTED.get(p.tag.POS), word.pos))
     return f"{next(fitting, text)}_{word.pos}"

@@ -48,7 +48,7 @@ def in_blocks(matrix: Floats, context: ComputeContext) -> Iterator[Floats]:
     return (matrix[span] for span in spans(len(matrix), matrix.shape[1], context))
 
 
-class Screening:
+class CheckedSource:
     """Passes on a source's arrays, refusing bad values and leaving out repeated entries.
 
     `vectors` must be run through first: it fills `entries` and `norms`.
@@ -71,7 +71,7 @@ class Screening:
                 continue
             done = len(self.entries) + len(repeated)
             check_shape(origin, done + len(words), block.shape[1])
-            block = _single(block)
+            block = _as_float32(block)
             norms = np.sqrt(np.einsum("ij,ij->i", block, block, dtype=np.float64))
             if not np.isfinite(norms).all():
                 row = int(np.isfinite(norms).argmin())
@@ -110,7 +110,7 @@ class Screening:
     def _finite(self, blocks: Iterable[Floats] | None, name: str) -> Iterator[tuple[int, Floats]]:
         start = 0
         for whole in () if blocks is None else blocks:
-            for block in map(_single, in_blocks(whole, ComputeContext())):
+            for block in map(_as_float32, in_blocks(whole, ComputeContext())):
                 if not np.isfinite(block).all():
                     row = start + int(np.isfinite(block).all(axis=1).argmin())
                     raise self._not_finite(f"row {row + 1:,} of the {name} matrix")
@@ -124,7 +124,7 @@ class Screening:
         )
 
 
-def _single(block: Floats) -> Floats:
+def _as_float32(block: Floats) -> Floats:
     # What is too large for float32 becomes infinite, and is refused as such.
     with np.errstate(over="ignore", invalid="ignore"):
         return np.ascontiguousarray(block, np.float32)

@@ -4,9 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -20,7 +18,7 @@ from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.text.keys import Word
 from tracker.vectors.model import Embedded
-from tracker.vectors.source import Screening, Source
+from tracker.vectors.source import CheckedSource, Source
 from tracker.vectors.subwords import Ngrams, Subwords
 from tracker.vectors.vocabulary import Vocabulary
 
@@ -28,7 +26,6 @@ MANIFEST = "model.json"
 # The arrays that name a model. The others follow from these, and norms round by the processor.
 CONTENT = ("vectors", "text", "offsets", "counts", "buckets", "slots", "output")
 EDGE_BYTES = 4096
-BLOCKS_AHEAD = 4
 
 
 class DamagedModel(TrackerError):
@@ -93,15 +90,17 @@ def write_model(
 ) -> Summary:
     """Check a model and write it into a new folder, which a failure removes.
 
-    The caller publishes the folder by renaming it to the model's digest. Progress is the source's
-    to report.
+    The caller publishes the folder by renaming it to the model's digest. Progress up to the end
+    is the source's to report.
     """
     folder.mkdir()
     try:
-        return _write_model(source, folder, context.threads)
+        summary = _write_model(source, folder)
+        context.report(1)
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)
         raise
+    return summary
 
 
 def open_model(folder: Path) -> StoredModel:
@@ -132,25 +131,25 @@ def _verify_changed(folder: Path, checksums: dict[str, str]) -> None:
             os.utime(folder / MANIFEST)
 
 
-def _write_model(source: Source, folder: Path, threads: int) -> Summary:
+def _write_model(source: Source, folder: Path) -> Summary:
     layout: dict[str, tuple[str, list[int]]] = {}
     checksums: dict[str, str] = {}
 
     def write(name: str, blocks: Iterable[Any]) -> None:
-        layout[name], checksums[name] = _write_array(folder / f"{name}.bin", blocks, threads)
+        layout[name], checksums[name] = _write_array(folder / f"{name}.bin", blocks)
 
-    screening = Screening(source)
-    write("vectors", screening.vectors())
-    write("norms", [screening.norms])
-    if (counts := screening.counts()) is not None:
+    checked = CheckedSource(source)
+    write("vectors", checked.vectors())
+    write("norms", [checked.norms])
+    if (counts := checked.counts()) is not None:
         write("counts", [counts])
     if source.buckets is not None:
-        write("buckets", screening.buckets())
+        write("buckets", checked.buckets())
     if source.output is not None:
-        write("output", screening.output())
+        write("output", checked.output())
     if source.slots is not None:
         write("slots", [source.slots.astype(np.int32)])
-    vocabulary = Vocabulary.build(screening.entries, counts, screening.norms > 0)
+    vocabulary = Vocabulary.build(checked.entries, counts, checked.norms > 0)
     if not vocabulary.usable.any():
         raise TrackerError(f"{source.origin}: holds no word with a vector other than zero.")
     for name in Vocabulary.array_names():
@@ -171,24 +170,14 @@ def _write_model(source: Source, folder: Path, threads: int) -> Summary:
     return Summary(digest, words, dim, vocabulary.tagged, "buckets" in layout, "output" in layout)
 
 
-def _write_array(
-    path: Path, blocks: Iterable[Any], threads: int
-) -> tuple[tuple[str, list[int]], str]:
+def _write_array(path: Path, blocks: Iterable[Any]) -> tuple[tuple[str, list[int]], str]:
     """Write blocks of rows end to end. Returns the array's type and shape, and its SHA-256."""
-    checksum = hashlib.sha256()
-    hashing: deque[Future[None]] = deque()
-    rows = 0
-    # Hashing is the slowest step, and a second thread does it while the next block is read.
-    with path.open("wb") as file, ThreadPoolExecutor(1) as helper:
+    checksum, rows = hashlib.sha256(), 0
+    with path.open("wb") as file:
         for block in map(np.ascontiguousarray, blocks):
-            if threads == 1:
-                checksum.update(block.data)
-            else:
-                hashing.append(helper.submit(checksum.update, block.data))
+            checksum.update(block.data)
             file.write(block.data)
             rows += len(block)
-            if len(hashing) > BLOCKS_AHEAD:
-                hashing.popleft().result()
     return (block.dtype.str, [rows, *block.shape[1:]]), checksum.hexdigest()
 
 

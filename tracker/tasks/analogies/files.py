@@ -35,16 +35,16 @@ _MANIFEST_LAYOUT = Layout(
 _NOT_DATA = re.compile(r"readme|licen[cs]e|copying|citation", re.IGNORECASE)
 
 
-def read_analogies(path: Path) -> Reading[Suite]:
+def read_analogies(path: Path, encoding: str | None = None) -> Reading[Suite]:
     """Read a Google-format file, a BATS file, a table of pairs, or a folder of any of them."""
-    reading = _read_folder(path) if path.is_dir() else _read_files(path, [path])
-    idle = [category.name for category in reading.content if not count_questions(category)]
-    if len(idle) == len(reading.content):
+    reading = _read_folder(path, encoding) if path.is_dir() else _read_files(path, [path], encoding)
+    unasked = [category.name for category in reading.content if not count_questions(category)]
+    if len(unasked) == len(reading.content):
         raise TrackerError(
-            f"{path} asks no questions: a category needs two pairs, and {quoted(idle[0])} has one."
-            " Check that the columns are category, source, target."
+            f"{path} asks no questions: a category needs two pairs, and {quoted(unasked[0])} has"
+            " one. Check that the columns are category, source, target."
         )
-    notes = tally("No question comes of {}, alone in a category", "pair", idle)
+    notes = tally("No question comes of {}, alone in a category", "pair", unasked)
     return replace(reading, notes=(*reading.notes, *notes))
 
 
@@ -60,11 +60,11 @@ def write_analogies(suite: Suite, path: Path) -> None:
     export(suite, path, PAIRS, read_analogies, *writers)
 
 
-def _read_files(root: Path, paths: Iterable[Path]) -> Reading[Suite]:
+def _read_files(root: Path, paths: Iterable[Path], encoding: str | None) -> Reading[Suite]:
     found: dict[str, tuple[Category, str]] = {}
     formats, notes, questions = set(), [], 0
     for path in paths:
-        sheets, sheet_notes = fitting_sheets(path, PAIRS)
+        sheets, sheet_notes = fitting_sheets(path, PAIRS, encoding)
         notes += sheet_notes
         for sheet in sheets:
             reading = categories_of(sheet)
@@ -90,7 +90,7 @@ def _check_limit(path: Path, count: int, limit: int, things: str) -> None:
         raise TrackerError(f"{path} has more than the limit of {limit:,} {things}: split it.")
 
 
-def _read_folder(folder: Path) -> Reading[Suite]:
+def _read_folder(folder: Path, encoding: str | None) -> Reading[Suite]:
     files = []
     for count, path in enumerate(folder.rglob("*"), 1):
         _check_limit(folder, count, MAX_FILES, "files")
@@ -107,10 +107,10 @@ def _read_folder(folder: Path) -> Reading[Suite]:
     if not tables:
         raise TrackerError(f"{folder} holds no pairs in any {', '.join(TABLE_SUFFIXES)} file.")
     check_size(folder, sum(path.stat().st_size for path in tables))
-    reading = _read_files(folder, tables)
+    reading = _read_files(folder, tables, encoding)
     suite, notes = reading.content, [*tally("Left out {}", "file", others), *reading.notes]
     for manifest in manifests:
-        suite, manifest_notes = _apply_manifest(suite, manifest)
+        suite, manifest_notes = _apply_manifest(suite, manifest, encoding)
         notes += [f"{manifest.name}: {note}" for note in manifest_notes]
     return Reading(suite, f"{reading.format} folder", tuple(notes))
 
@@ -120,9 +120,9 @@ def _natural_order(path: Path) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
 
 
-def _apply_manifest(suite: Suite, path: Path) -> tuple[Suite, list[str]]:
+def _apply_manifest(suite: Suite, path: Path, encoding: str | None) -> tuple[Suite, list[str]]:
     """Categories as the manifest orders and describes them, then those that it does not list."""
-    table, notes = read_table(path, _MANIFEST_LAYOUT)
+    table, notes = read_table(path, _MANIFEST_LAYOUT, encoding)
     unlisted = {name_key(category.name): category for category in suite}
     listed = []
     for record in table.records:

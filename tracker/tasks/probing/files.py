@@ -23,12 +23,12 @@ _LAYOUT = Layout(
 )
 
 
-def read_labels(path: Path) -> Reading[list[tuple[Word, str | None]]]:
+def read_labels(path: Path, encoding: str | None = None) -> Reading[list[tuple[Word, str | None]]]:
     """Read a table `word, label` into one row per word key, in key order.
 
     The label is None where a word's labels conflict, or where it has none.
     """
-    table, notes = read_table(path, _LAYOUT)
+    table, notes = read_table(path, _LAYOUT, encoding)
     words = Words(table, ["word"])
     found: dict[str, tuple[Word, set[str]]] = {}
     repeats = []

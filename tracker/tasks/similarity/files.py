@@ -40,13 +40,13 @@ _LAYOUT = Layout(
 )
 
 
-def read_similarity(path: Path) -> Reading[SimilaritySet]:
+def read_similarity(path: Path, encoding: str | None = None) -> Reading[SimilaritySet]:
     """Read a table `word1, word2, score`, leaving out rows that repeat both words and the score.
 
     A pair turned round or scored differently is a judgement of its own: RuSimLex965 and
     WordSim353 have such pairs, and the published figures count them.
     """
-    table, notes = read_table(path, _LAYOUT)
+    table, notes = read_table(path, _LAYOUT, encoding)
     words = Words(table, ("word1", "word2"))
     pos1, pos2 = (name if name in table.records[0].cells else "pos" for name in ("pos1", "pos2"))
     pairs = []

@@ -26,7 +26,7 @@ def read_binary(file: File, package: Package) -> Source:
     width = 4 * header.dim
 
     def blocks() -> Iterator[tuple[list[str], Floats]]:
-        decoder = Decoder(file)
+        decoder = Decoder(file, package.encoding)
         rest, skip = b"", len(header.text)
         for chunk in package.chunks(file, package.context):
             data, skip = rest + chunk[skip:], 0

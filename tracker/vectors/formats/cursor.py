@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from tracker.errors import TrackerError
-from tracker.vectors.formats.package import FETCH_AGAIN, File, Package
+from tracker.text.archives import FETCH_AGAIN
+from tracker.vectors.formats.package import File, Package
 
 
 class Cursor:

@@ -2,50 +2,48 @@
 
 from collections.abc import Sequence
 
+from tracker.text.encoding import REMEDY
 from tracker.vectors.formats.package import File
-from tracker.wording import examples
+from tracker.wording import examples, quoted
 
 
 class Decoder:
-    """Decodes one file's words, and keeps account of those that are not UTF-8.
+    """Decodes one file's words: as UTF-8, which the formats prescribe, or as the user says.
 
     word2vec and fastText cut long words at a byte count, often in the middle of a letter. The
-    stray byte is spelt out, as `\\xd0`: dropping it could turn the stump into another word.
+    stray byte is spelt out, as `\\xd0`: dropping it could turn the stump into another word. Other
+    invalid bytes mean another encoding, and are spelt out only if the user has named this one.
     """
 
-    def __init__(self, file: File) -> None:
+    def __init__(self, file: File, encoding: str | None) -> None:
         self.words = 0
-        self._file = file
+        self._file, self._encoding = file, encoding
         self._repaired: list[str] = []
-        self._garbled = 0
 
     def decode(self, words: Sequence[bytes]) -> list[str]:
-        """The next words. Refuses a file that is in another encoding altogether."""
+        """The next words."""
         self.words += len(words)
-        try:
-            return list(map(bytes.decode, words))
-        except UnicodeDecodeError:
-            texts = list(map(self._repair, words))
-        if 2 * self._garbled > self.words:
-            raise self._file.fault(
-                f"{self._garbled:,} of the first {self.words:,} words are not UTF-8. Save it "
-                "as UTF-8; for a text file: iconv -f cp1251 -t utf-8."
-            )
-        return texts
+        return list(map(self._word, words))
 
     def notes(self) -> list[str]:
         """What the user should know."""
         if not self._repaired:
             return []
         return [
-            "Words with a cut or invalid UTF-8 character, kept with its bytes spelt out: "
+            "Words with a cut or invalid character, kept with its bytes spelt out: "
             f"{len(self._repaired):,}, such as {examples(self._repaired)}."
         ]
 
-    def _repair(self, word: bytes) -> str:
+    def _word(self, word: bytes) -> str:
+        encoding = self._encoding or "utf-8"
         try:
-            return word.decode()
+            return word.decode(encoding)
         except UnicodeDecodeError as error:
-            self._garbled += error.end < len(word)
-            self._repaired.append(word.decode(errors="backslashreplace"))
-            return self._repaired[-1]
+            spelt_out = word.decode(encoding, "backslashreplace")
+            if error.end < len(word) and not self._encoding:
+                raise self._file.fault(
+                    f"its words are not UTF-8, such as {quoted(spelt_out)}: {REMEDY}. "
+                    "If only a few words are damaged, --encoding utf-8 keeps them as they are."
+                ) from error
+            self._repaired.append(spelt_out)
+            return spelt_out

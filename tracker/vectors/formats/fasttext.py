@@ -104,7 +104,7 @@ def word_source(
     share = len(words) / (len(words) + (len(subwords.buckets) if subwords else 0))
 
     def blocks() -> Iterator[tuple[list[str], Floats]]:
-        decoder = Decoder(file)
+        decoder = Decoder(file, package.encoding)
         for span in spans(len(words), vectors.shape[1], package.context.part(0, share)):
             block = vectors[span]
             if subwords and compose:

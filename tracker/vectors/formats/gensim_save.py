@@ -12,9 +12,10 @@ from numpy.lib import format as npy
 
 from tracker.arrays import Floats, Ints
 from tracker.errors import TrackerError
+from tracker.text.archives import FETCH_AGAIN
 from tracker.vectors.formats.cursor import Cursor
 from tracker.vectors.formats.fasttext import word_source
-from tracker.vectors.formats.package import FETCH_AGAIN, File, Package
+from tracker.vectors.formats.package import File, Package
 from tracker.vectors.formats.pickles import Inert, load_inert, revive
 from tracker.vectors.limits import MAX_BUCKETS, check_shape
 from tracker.vectors.source import Source, in_blocks
@@ -99,7 +100,7 @@ def is_pickle(file: File) -> bool:
 def read_gensim(file: File, package: Package) -> Source:
     """Read a Word2Vec, FastText, Doc2Vec or KeyedVectors save, running none of its code."""
     try:
-        with package.on_disk(file).open() as stream:
+        with package.unpacked(file).reading() as stream:
             try:
                 root = load_inert(stream)
             except (EOFError, *_MALFORMED) as error:

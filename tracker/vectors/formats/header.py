@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from tracker.errors import TrackerError
-from tracker.vectors.formats.package import FETCH_AGAIN, File
+from tracker.text.archives import FETCH_AGAIN
+from tracker.vectors.formats.package import File
 
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*(?:\n|\Z)")
 

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
+from tracker.text.encoding import check_encoding
 from tracker.vectors.formats.binary import is_word2vec_binary, read_binary
 from tracker.vectors.formats.fasttext import is_fasttext, read_fasttext
 from tracker.vectors.formats.gensim_save import is_pickle, read_gensim
@@ -47,7 +49,7 @@ _LOOKALIKES = {
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedModel:
     """A model just written, and what was learnt on the way."""
 
     summary: Summary
@@ -56,23 +58,27 @@ class Imported:
     notes: list[str]  # lines for the user
 
 
-def import_model(path: Path, folder: Path, scratch: Path, context: ComputeContext) -> Imported:
+def import_model(
+    path: Path, folder: Path, scratch: Path, context: ComputeContext, encoding: str | None = None
+) -> ImportedModel:
     """Read a model from a file, a folder or an archive into the new `folder`.
 
     What must be unpacked goes into `scratch`, an existing folder that the caller deletes.
     """
+    encoding = encoding and check_encoding(encoding)
     try:
         if path.exists() and not (path.is_file() or path.is_dir()):
             raise TrackerError(f"{path}: is a pipe or a device. Save the model to a file first.")
-        package = Package(path, scratch, context.part(0, 0.95))
-        format, file = _choose(path, package.files)
-        source = format.read(file, package)
-        source.origin = str(file.path)
-        details = _details(file, package, source.notes)
-        summary = write_model(source, folder, context)
+        with ExitStack() as opened:
+            package = Package(path, opened, scratch, context.part(0, 0.95), encoding)
+            format, file = _choose(path, package.files)
+            source = format.read(file, package)
+            source.origin = str(file.path)
+            details = _details(file, package, source.notes)
+            summary = write_model(source, folder, context)
     except OSError as error:
         raise TrackerError(f"Cannot add {error.filename or path}: {error.strerror}.") from error
-    return Imported(summary, format.name, details, source.notes)
+    return ImportedModel(summary, format.name, details, source.notes)
 
 
 def _choose(path: Path, files: list[File]) -> tuple[Format, File]:
@@ -82,7 +88,7 @@ def _choose(path: Path, files: list[File]) -> tuple[Format, File]:
         for file in filter(format.sniff, files):
             found.setdefault(file.path, (format, file))
     if not found:
-        raise TrackerError(f"{path}: {_what_else(files)}.")
+        raise TrackerError(f"{path}: {_why_no_model(files)}.")
     format, file = next(iter(found.values()))
     # `model.bin` and `model.txt` are one model, and a table of numbers beside a model is none.
     rivals = [
@@ -101,7 +107,7 @@ def _stem(file: File) -> str:
     return file.path.name.partition(".")[0]
 
 
-def _what_else(files: list[File]) -> str:
+def _why_no_model(files: list[File]) -> str:
     if not any(file.head for file in files):
         return "is empty"
     for starts, cause in _LOOKALIKES.items():

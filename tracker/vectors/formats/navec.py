@@ -8,9 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from tracker.arrays import Floats
+from tracker.text.archives import FETCH_AGAIN
 from tracker.vectors.formats.cursor import Cursor
 from tracker.vectors.formats.decoding import Decoder
-from tracker.vectors.formats.package import FETCH_AGAIN, File, Package
+from tracker.vectors.formats.package import File, Package
 from tracker.vectors.limits import check_shape
 from tracker.vectors.source import Source, spans
 
@@ -41,7 +42,7 @@ def read_navec(file: File, package: Package) -> Source:
         raise vocab.fault(f"does not list the {size:,} words that have vectors. {FETCH_AGAIN}")
 
     def blocks() -> Iterator[tuple[list[str], Floats]]:
-        decoder = Decoder(vocab)
+        decoder = Decoder(vocab, package.encoding)
         first_codes = np.arange(parts) * centroids
         for span in spans(size, dim, package.context):
             vectors = codes.take(indexes[span] + first_codes, axis=0)

@@ -1,6 +1,7 @@
 """Reading a pickle as data. Nothing that it names is imported or called, not even NumPy."""
 
 import pickle
+import pickletools
 import re
 from typing import IO, Any, ClassVar
 
@@ -29,14 +30,18 @@ class Inert:
         """Take the items of a list's subclass. No model needs them."""
 
 
-# The Python unpickler: the C one takes a damaged memo index for gigabytes to allocate and fill.
-class _Unpickler(pickle._Unpickler):
+class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> type[Inert]:
         return type("Inert", (Inert,), {"name": name})
 
 
 def load_inert(stream: IO[bytes]) -> Any:
     """The pickle's value, with an `Inert` for every object that is not a built-in container."""
+    # The unpickler would take a damaged memo index for gigabytes to allocate and fill.
+    for count, (opcode, index, _) in enumerate(pickletools.genops(stream)):
+        if opcode.name.endswith("PUT") and int(index or 0) > count:
+            raise ValueError("a memo index is out of range")
+    stream.seek(0)
     # Python 2 kept words and arrays alike as `str`. Surrogates carry the arrays through.
     return _Unpickler(stream, encoding="utf-8", errors="surrogateescape").load()
 

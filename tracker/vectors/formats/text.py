@@ -41,7 +41,7 @@ def read_text(file: File, package: Package) -> Source:
     prefix = header.text if header else BOM_UTF8 * file.head.startswith(BOM_UTF8)
 
     def blocks() -> Iterator[tuple[list[str], Floats]]:
-        decoder = Decoder(file)
+        decoder = Decoder(file, package.encoding)
         line = prefix.count(b"\n") + 1
         chunks = package.chunks(file, package.context)
         for text, lines in _whole_lines(file, chunks, len(prefix)):

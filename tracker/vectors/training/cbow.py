@@ -1,139 +1,108 @@
 """CBOW with negative sampling (Mikolov et al. 2013), for windows with unequal sides.
 
-It follows gensim's arithmetic and works on a gensim model's vocabulary, tables and matrices. All
-random choices of a piece are made first, so that rows can be fetched before they are needed.
+It follows gensim's arithmetic, and works on a gensim model's vocabulary, tables and matrices.
 """
 
-from collections.abc import Callable
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from tracker.arrays import Floats, Ints
 from tracker.compiling import compiled
-from tracker.vectors.training.lanes import (
-    LANES,
-    load,
-    multiply_add,
-    padded,
-    prefetch,
-    spread,
-    store,
-    total,
-)
-from tracker.vectors.training.numbering import NEWLINE, no_numbers, numbered
-from tracker.vectors.training.settings import WIDEST_SIDE, Training
+from tracker.compute import ComputeContext
+from tracker.vectors.training.corpus import PreparedCorpus, pieces
+from tracker.vectors.training.settings import Training
 
 SATURATED = 6  # word2vec learns nothing from a logit beyond this
-GUIDE_SHIFT = 13  # gensim's table ends at 2**31, so its guide has 2**18 entries
-INPUTS_AHEAD = 8  # a word's input vector is fetched so many words early
 
 
-def cbow_step(model: Any, training: Training) -> Callable[[bytes, int, int], None]:
-    """The step of `trainer.run_epochs` that trains `model` with the window of `training`."""
-    w_in, w_out = padded(model.wv.vectors), padded(model.syn1neg)
-    model.wv.vectors, model.syn1neg = w_in[:, : training.dim], w_out[:, : training.dim]
-    vocabulary = "".join(f"{word} " for word in model.wv.index_to_key)
-    numbers = no_numbers()
-    numbered(vocabulary.encode(), numbers, True)
-    keep = model.wv.expandos["sample_int"] / (2**32 - 1)
-    table = model.cum_table
-    guide = np.searchsorted(table, np.arange(0, table[-1], 1 << GUIDE_SHIFT)).astype(np.int32)
-    before, after = training.sides
+def cbow_epoch(
+    model: Any,
+    corpus: PreparedCorpus,
+    training: Training,
+    epoch: int,
+    rates: tuple[float, float],
+    context: ComputeContext,
+) -> None:
+    """One pass, with the learning rate falling between `rates`. Threads share without locks."""
+    vocabulary = model.wv.key_to_index
+    keep = np.array([model.wv.get_vecattr(word, "sample_int") for word in vocabulary]) / (2**32 - 1)
 
-    def step(piece: bytes, index: int, steps: int) -> None:
-        random = np.random.default_rng([training.seed, index])
-        found, places = numbered(piece, numbers, False)
-        words = found - 1  # rows of the vocabulary, and -1 for a rare word
-        last = np.frombuffer(piece, np.uint8)[places] == NEWLINE
-        sentences = np.cumsum(last) - last
+    def learn(piece: str, start: int, stop: int) -> None:
+        """Train on the sentences from `start` up to `stop`."""
+        random = np.random.default_rng([training.seed, epoch, start])
+        sentences = [line.split() for line in piece.splitlines()]
+        words = np.array([vocabulary.get(word, -1) for each in sentences for word in each])
+        sentence_of = np.repeat(np.arange(len(sentences)), list(map(len, sentences)))
         kept = (words >= 0) & (random.random(len(words)) < keep[words])
-        words, sentences = words[kept], sentences[kept]
+        words = words[kept]
+        starts, stops = _windows(sentence_of[kept], training.sides, random)
+        draws = random.integers(model.cum_table[-1], size=(len(words), training.negative))
+        targets = np.column_stack([words, model.cum_table.searchsorted(draws.astype(np.uint32))])
+        falling = np.interp(np.linspace(start, stop, len(words)), (0, corpus.sentences), rates)
+        descend(model.wv.vectors, model.syn1neg, targets, starts, stops, falling)
 
-        # Both sides shrink by one random factor, which is gensim's rule when they are equal.
-        place, reach = np.arange(len(words)), 1 - random.random(len(words))
-        starts = place - np.ceil(reach * before).astype(np.int64)
-        stops = place + np.ceil(reach * after).astype(np.int64) + 1
-        sizes = np.bincount(sentences)
-        ends = np.cumsum(sizes)
-        starts = np.maximum(starts, (ends - sizes)[sentences])
-        stops = np.minimum(stops, ends[sentences])
-
-        draws = random.integers(table[-1], size=(len(words), 1 + training.negative), dtype=np.int32)
-        targets = _look_up(draws, table, guide)
-        targets[:, 0] = words
-        progress = (index + place / max(len(words), 1)) / steps
-        rates = (model.alpha + (model.min_alpha - model.alpha) * progress).astype(np.float32)
-        _descend(w_in, w_out, targets, starts, stops, rates)
-
-    return step
+    running: deque[Future[None]] = deque()
+    done = 0
+    with ThreadPoolExecutor(context.threads) as pool:
+        for piece in pieces(corpus.file):
+            if len(running) > context.threads:
+                running.popleft().result()
+            context.report(done / corpus.sentences)
+            start, done = done, done + piece.count("\n")
+            running.append(pool.submit(learn, piece, start, done))
+        for future in running:
+            future.result()
 
 
-@compiled()
-def _look_up(draws: Ints, table: Ints, guide: Ints) -> Ints:
-    """`np.searchsorted(table, draws)`, started from where `guide` says each draw must be near."""
-    rows = np.empty_like(draws)
-    for i in range(draws.shape[0]):
-        for j in range(draws.shape[1]):
-            row = guide[draws[i, j] >> GUIDE_SHIFT]
-            while table[row] < draws[i, j]:
-                row += 1
-            rows[i, j] = row
-    return rows
+def _windows(
+    sentence_of: Ints, sides: tuple[int, int], random: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """Where each word's context starts and stops, inside its sentence."""
+    # Both sides shrink by one random factor, which is gensim's rule when they are equal.
+    place, reach = np.arange(len(sentence_of)), 1 - random.random(len(sentence_of))
+    before, after = (np.ceil(reach * side).astype(np.int64) for side in sides)
+    starts = np.maximum(place - before, sentence_of.searchsorted(sentence_of, "left"))
+    stops = np.minimum(place + after + 1, sentence_of.searchsorted(sentence_of, "right"))
+    return starts, stops
 
 
 @compiled(fastmath=True, error_model="numpy")
-def _descend(
+def descend(
     w_in: Floats, w_out: Floats, targets: Ints, starts: Ints, stops: Ints, rates: Floats
 ) -> None:
     """One gradient step for each word, in place.
 
-    w_in, w_out: (vocabulary, width), padded. targets: (words, 1 + negative), each word and then its
+    w_in, w_out: (vocabulary, dim). targets: (words, 1 + negative), each word and then its
     negatives. The context of word i is the words from starts[i] up to stops[i], without i itself.
     """
-    inputs, outputs, width = w_in.reshape(-1), w_out.reshape(-1), w_in.shape[1]
-    words, predictions = targets.shape
-    hidden = np.empty(width, np.float32)
-    logits, gradients = np.empty(predictions, np.float32), np.empty(predictions, np.float32)
-    context = np.empty(2 * WIDEST_SIDE, np.intp)
-    one = np.float32(1)
-    for i in range(words):
+    hidden, error = np.empty_like(w_in[0]), np.empty_like(w_in[0])
+    for i in range(len(targets)):
         size = stops[i] - starts[i] - 1
         if size == 0:
             continue
-        for c in range(size):
-            j = starts[i] + c
-            context[c] = width * targets[j + (j >= i), 0]
+        hidden[:], error[:] = 0, 0
+        for j in range(starts[i], stops[i]):
+            if j != i:
+                _add(hidden, 1 / size, w_in[targets[j, 0]])
+        for t, row in enumerate(targets[i]):
+            output, logit = w_out[row], np.float32(0)
+            for k in range(len(hidden)):
+                logit += hidden[k] * output[k]
+            if abs(logit) < SATURATED and (t == 0 or row != targets[i, 0]):
+                gradient = rates[i] * ((t == 0) - 1 / (1 + np.exp(-logit)))
+                _add(error, gradient, output)
+                _add(output, gradient, hidden)
+        # As in word2vec, each context word takes the whole error, not its share of it.
+        for j in range(starts[i], stops[i]):
+            if j != i:
+                _add(w_in[targets[j, 0]], 1, error)
 
-        coming = width * targets[min(i + INPUTS_AHEAD, words - 1), 0]
-        for k in range(0, width, LANES):
-            prefetch(inputs, coming + k)
-            mean = spread(0)
-            for c in range(size):
-                mean = multiply_add(spread(1 / size), load(inputs, context[c] + k), mean)
-            store(hidden, k, mean)
 
-        for t in range(predictions):
-            row, coming = width * targets[i, t], width * targets[min(i + 1, words - 1), t]
-            products = spread(0)
-            for k in range(0, width, LANES):
-                prefetch(outputs, coming + k)
-                products = multiply_add(load(hidden, k), load(outputs, row + k), products)
-            logits[t] = total(products)
-
-        for t in range(predictions):
-            ignored = abs(logits[t]) >= SATURATED or (t > 0 and targets[i, t] == targets[i, 0])
-            miss = np.float32(t == 0) - one / (one + np.exp(-logits[t]))
-            gradients[t] = 0 if ignored else miss * rates[i]
-
-        for k in range(0, width, LANES):
-            mean, error = load(hidden, k), spread(0)
-            for t in range(predictions):
-                at, gradient = width * targets[i, t] + k, spread(gradients[t])
-                output = load(outputs, at)
-                error = multiply_add(gradient, output, error)
-                store(outputs, at, multiply_add(gradient, mean, output))
-            # As in word2vec, each context word takes the whole error, not its share of it.
-            for c in range(size):
-                at = context[c] + k
-                store(inputs, at, multiply_add(spread(1), error, load(inputs, at)))
+@compiled(fastmath=True, inline="always")
+def _add(total: Floats, factor: float, vector: Floats) -> None:
+    """total += factor * vector, with no temporary array."""
+    for k in range(len(total)):
+        total[k] += np.float32(factor) * vector[k]

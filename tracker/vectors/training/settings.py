@@ -8,7 +8,7 @@ from tracker.errors import TrackerError
 
 Algorithm = Literal["cbow", "skipgram"]
 
-VERSION = 1  # raise it when a corpus would be prepared, or a model trained, differently
+VERSION = 1  # part of a run's identity: raise it when the same options ask for another method
 WIDEST_SIDE = 100
 MOST_BUCKET_NUMBERS = 2**31  # 8 GiB; gensim indexes the n-gram matrix with 32 bits
 _RANGES = {
