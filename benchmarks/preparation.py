@@ -2,7 +2,7 @@
 
 The peer runs on every 50th block of the text, and its time is scaled up by the number of tokens.
 Each side runs in a fresh process, timed after its imports and the loading of its dictionary.
-Memory is the peak of a fresh process on made-up text, and on ten times as much. That text is the
+Memory is the peak of a fresh process on made-up text, and on five times as much. That text is the
 worst case: one line, and no word twice. It is not lemmatised, which would only add time.
 """
 
@@ -23,14 +23,14 @@ from razdel import sentenize
 from tracker.compute import ComputeContext
 from tracker.vectors.training.corpus import corpus_digest, prepare
 from tracker.vectors.training.texts import documents
-from tracker.vectors.training.tokens import Tokens
+from tracker.vectors.training.tokens import Tokeniser
 
 SAMPLE_EVERY = 50
 
 
 def with_tracker(path, lemmas):
     """Tokens, seconds of CPU, and the peak memory in MB."""
-    Tokens(lemmas).lines("разминка")
+    list(Tokeniser(lemmas).sentences("разминка"))
     with tempfile.TemporaryDirectory() as folder:
         start = time.process_time()
         corpus = prepare(
@@ -71,7 +71,7 @@ def peak_on_made_up_text(words):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--corpus", type=Path, required=True)
-    parser.add_argument("--words", type=int, default=1_100_000, help="of the smaller made-up text")
+    parser.add_argument("--words", type=int, default=600_000, help="of the smaller made-up text")
     options = parser.parse_args()
 
     tokens, seconds, peak = in_fresh_process(with_tracker, options.corpus, True)
@@ -79,7 +79,7 @@ def main():
     print(f"tracker {seconds:6.1f} s for {tokens:,} tokens, peak {peak:.0f} MB")
     print(f"peer    {splitting + parsing:6.1f} s, of which parsing {parsing:.1f} s")
     print(f"{(splitting + parsing) / seconds:.1f}x the peer, {parsing / seconds:.1f}x its parsing")
-    for words in (options.words, 10 * options.words):
+    for words in (options.words, 5 * options.words):
         print(f"peak {peak_on_made_up_text(words):.0f} MB on {words:,} made-up words")
 
 

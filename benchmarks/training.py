@@ -1,4 +1,4 @@
-"""The asymmetric CBOW trainer at 5+5, against gensim's own `corpus_file` training.
+"""The asymmetric CBOW trainer at 5+5, against gensim's.
 
 Both train on the same prepared corpus with the same threads. Each is timed over its epochs alone,
 and then scored by the linear SVM on transitivity and animacy.
@@ -8,26 +8,31 @@ import argparse
 import os
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
+
+import numpy as np
 
 from tracker.compute import ComputeContext
 from tracker.tasks.probing.evaluation import evaluate
 from tracker.tasks.probing.grammemes import dictionary_labels
 from tracker.tasks.probing.settings import Settings
 from tracker.vectors.store import open_model, write_model
-from tracker.vectors.training.cbow import cbow_step
-from tracker.vectors.training.corpus import corpus_digest, pieces, prepare
+from tracker.vectors.training.cbow import cbow_epoch
+from tracker.vectors.training.corpus import corpus_digest, prepare
 from tracker.vectors.training.settings import Training
-from tracker.vectors.training.trainer import as_source, run_epochs, untrained
+from tracker.vectors.training.trainer import FIRST_RATE, LAST_RATE, as_source, epochs, untrained
 
 
 def with_gensim(model, corpus, training, context):
-    model.workers = context.threads
-    model.train(corpus_file=str(corpus.file), total_words=corpus.tokens, epochs=training.epochs)
+    list(epochs(model, corpus, training, context))
 
 
 def with_tracker(model, corpus, training, context):
-    run_epochs(cbow_step(model, training), corpus, training.epochs, context)
+    for epoch, rates in enumerate(
+        pairwise(np.linspace(FIRST_RATE, LAST_RATE, training.epochs + 1))
+    ):
+        cbow_epoch(model, corpus, training, epoch, rates, context)
 
 
 def main():
@@ -36,7 +41,7 @@ def main():
     parser.add_argument("--dim", type=int, default=Training.dim)
     parser.add_argument("--epochs", type=int, default=Training.epochs)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--cache_dir", type=Path, help="a folder that keeps the prepared corpus")
+    parser.add_argument("--cache-dir", type=Path, help="a folder that keeps the prepared corpus")
     options = parser.parse_args()
     training, context = (
         Training(dim=options.dim, epochs=options.epochs),
@@ -51,7 +56,7 @@ def main():
         )
         print(f"{corpus.tokens:,} tokens, {options.dim} dimensions, {options.threads} threads")
         # numba compiles on first use.
-        cbow_step(untrained(corpus, training, context), training)(next(pieces(corpus.file)), 0, 1)
+        cbow_epoch(untrained(corpus, training, context), corpus, training, 0, (0, 0), context)
 
         speed, f1 = {}, {}
         for name, run in (("gensim", with_gensim), ("tracker", with_tracker)):
