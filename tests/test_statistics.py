@@ -7,11 +7,11 @@ from scipy.special import ndtri
 from sklearn.metrics import f1_score
 
 from tracker.analysis import statistics
-from tracker.analysis.statistics import Asked
+from tracker.analysis.statistics import Questions
 
 
 def every_question(pairs):
-    return Asked(*np.nonzero(~np.eye(pairs, dtype=bool)))
+    return Questions(*np.nonzero(~np.eye(pairs, dtype=bool)))
 
 
 def pairwise(hits, asked):
@@ -20,7 +20,7 @@ def pairwise(hits, asked):
 
 
 def by_set(*hits):
-    nothing, targets = Asked(*np.empty((2, 0), int)), np.ones(len(hits[0]), bool)
+    nothing, targets = Questions(*np.empty((2, 0), int)), np.ones(len(hits[0]), bool)
     return statistics.accuracy(np.array(hits, bool), np.zeros(len(hits), bool), nothing, targets)
 
 
@@ -138,6 +138,33 @@ def test_the_mean_over_categories_covers(noise):
     ]
     assert 0.93 <= np.mean([covers(m.interval(i), 0.575) for m in means for i in (0, 1)]) <= 0.99
     assert np.mean([mean.difference(0, 1)[1] < 0.05 for mean in means]) <= 0.06
+
+
+@pytest.mark.parametrize("set_method", [False, True])
+def test_equal_models_are_rarely_told_apart_when_one_category_holds_all_the_noise(
+    set_method, noise
+):
+    rng, small, large = np.random.default_rng(6), every_question(12), every_question(40)
+    if set_method:
+        quiet = by_set(np.zeros(40), np.zeros(40))
+        noisy = (by_set(*rng.random((2, 12)) < 0.5) for _ in range(2000))
+    else:
+        quiet = pairwise(np.zeros((2, len(large.target)), bool), large)
+        noisy = (pairwise(two_equal_models(rng, small, 0.5, noise), small) for _ in range(2000))
+    names = [np.arange(12), *(40 * i + np.arange(40) for i in range(1, 6))]
+    means = [statistics.mean_over([each, *[quiet] * 5], names) for each in noisy]
+    different = np.mean([mean.difference(0, 1)[1] < 0.05 for mean in means])
+    print(f"one noisy category of six: told apart {different:.3f}")
+    assert different <= 0.055
+    assert np.median([mean.freedom[0, 1] for mean in means]) == pytest.approx(11)
+
+
+def test_degrees_of_freedom_are_welchs_for_two_categories():
+    rng = np.random.default_rng(7)
+    small, large = rng.random((2, 8)) < 0.5, rng.random((2, 30)) < 0.1
+    mean = statistics.mean_over([by_set(*small), by_set(*large)], [np.arange(8), 8 + np.arange(30)])
+    welch = stats.ttest_ind(*(1.0 * a - b for a, b in (small, large)), equal_var=False)
+    assert mean.freedom[0, 1] == pytest.approx(welch.df)
 
 
 def test_a_category_repeated_adds_no_certainty():

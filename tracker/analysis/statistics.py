@@ -1,7 +1,7 @@
-"""Intervals and paired tests for the scores of several contenders on the same material.
+"""Intervals and paired tests for the scores of several runs on the same items.
 
 Every score is taken apart into the *influence* of each independent unit (a pair, a word), whose
-products give the variances of the scores and of their differences. Contenders are the first axis.
+products give the variances of the scores and of their differences. Runs are the first axis.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Scores:
     variances: Floats  # (k,)
     contrasts: Floats  # (k, k) the variances of differences
     units: float
-    freedom: float  # degrees of freedom of the variances
+    freedom: Floats  # (k, k) degrees of freedom of `contrasts`, and on the diagonal of `variances`
     extremity: Floats  # (k,) 0 for a share of a half, 1 for none or all
     binomial: Bools  # (k,) one hit or miss for each unit
     only: Ints | None = None  # (k, k) units that i hit and j missed, where both are binomial
@@ -48,42 +48,46 @@ class Scores:
         """
         p, n, imagined = self.shares[i], self.units, PSEUDO_COUNT * self.extremity[i]
         trials = n * (n * p * (1 - p) + imagined) / (n**2 * self.variances[i] + imagined + 1e-12)
-        pull = _quantile(np.inf if self.binomial[i] else self.freedom) ** 2 / trials
+        pull = _quantile(np.inf if self.binomial[i] else self.freedom[i, i]) ** 2 / trials
         reach = np.sqrt(pull * p * (1 - p) + pull**2 / 4)
         low, high = ((p + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
         bounds = np.clip([p, min(p, low), max(p, high)], 0, 1)
         return Interval(*(self.lowest + (1 - self.lowest) * bounds).tolist())
 
     def difference(self, i: int, j: int) -> tuple[Interval, float]:
-        """Score i minus score j, and the two-sided p-value of their being equal.
+        """Score i minus score j, and the two-sided p-value of their being equal."""
+        *interval, p = self.differences(np.array([i]), np.array([j]))[0].tolist()
+        return Interval(*interval), p
+
+    def differences(self, i: Ints, j: Ints) -> Floats:
+        """(comparisons, 4): scores i minus scores j, their intervals' bounds, and p-values.
 
         The interval is that of Agresti and Min (2005): imagined units, of which half are ties and
         a quarter go each way, join the real ones. The test is Student's on the same terms, or
         McNemar's exact one for two binomial shares.
         """
-        binomial = self.binomial[i] and self.binomial[j]
-        d, n = self.shares[i] - self.shares[j], self.units
-        split = 1 if binomial else PSEUDO_COUNT
+        binomial = self.binomial[i] & self.binomial[j]
+        d, n, freedom = self.shares[i] - self.shares[j], self.units, self.freedom[i, j]
+        split = np.where(binomial, 1, PSEUDO_COUNT)
         total = n + 2 * split
         centre = d * n / total
         error = np.sqrt(n**2 * self.contrasts[i, j] + split + 2 * split * d * centre) / total
-        reach = _quantile(self.freedom) * error
-        if binomial and self.only is not None:
-            p = mcnemar(int(self.only[i, j]), int(self.only[j, i]))
-        else:
-            p = float(2 * stdtr(self.freedom, -abs(centre) / error))
-        bounds = np.clip([d, centre - reach, centre + reach], -1, 1)
-        return Interval(*((1 - self.lowest) * bounds).tolist()), p
+        reach = _quantile(freedom) * error
+        p = 2 * stdtr(freedom, -abs(centre) / error)
+        if self.only is not None:
+            p = np.where(binomial, mcnemar(self.only[i, j], self.only[j, i]), p)
+        bounds = (1 - self.lowest) * np.clip([d, centre - reach, centre + reach], -1, 1)
+        return np.column_stack([*bounds, p])
 
 
-class Asked(NamedTuple):
+class Questions(NamedTuple):
     """The questions of pairwise methods, as positions of pairs, by target and then example."""
 
     target: Ints
     example: Ints
 
 
-def accuracy(hits: Sequence[Bools], pairwise: Bools, asked: Asked, targets: Bools) -> Scores:
+def accuracy(hits: Sequence[Bools], pairwise: Bools, asked: Questions, targets: Bools) -> Scores:
     """One category's accuracies. `targets` marks which of its pairs were asked about.
 
     A pairwise method has a hit for each of `asked`, and a set method for each marked target. The
@@ -134,17 +138,22 @@ def mean_over(categories: Sequence[Scores], names: Sequence[Ints]) -> Scores:
     ]
     total = np.sum(named, axis=0)
     between = total @ total.T - sum(each @ each.T for each in named)
-    weights = np.array([1 / c.units for c in categories])
     return Scores(
         np.mean([c.shares for c in categories], axis=0),
         total / count,
         (sum(c.variances for c in categories) + between.diagonal().clip(0)) / count**2,
-        (sum(c.contrasts for c in categories) + _contrasts(between)) / count**2,
-        units=count**2 / weights.sum(),
-        freedom=weights.sum() ** 2 / np.sum(weights**2 / [c.freedom for c in categories]),
+        (sum(map(_unbiased_contrasts, categories)) + _contrasts(between)) / count**2,
+        units=count**2 / sum(1 / c.units for c in categories),
+        freedom=_satterthwaite(categories),
         extremity=np.mean([c.extremity for c in categories], axis=0),
         binomial=categories[0].binomial,
     )
+
+
+def mean(values: Floats) -> Scores:
+    """From (k, items): a score between 0 and 1 for each independent item."""
+    shares, n = values.mean(axis=1), values.shape[1]
+    return _independent(shares, (values - shares[:, None]) / n, n)
 
 
 def weighted_f1(labels: Ints, predicted: Ints) -> Scores:
@@ -179,9 +188,10 @@ def spearman(ratings: Floats, cosines: Floats) -> Scores:
     return replace(_independent(np.array(shares), np.array(influence), n), lowest=-1)
 
 
-def mcnemar(only_first: int, only_second: int) -> float:
-    """The exact two-sided p-value, from the units that just one of two contenders got right."""
-    return min(1.0, 2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)))
+def mcnemar(only_first: Ints, only_second: Ints) -> Floats:
+    """The exact two-sided p-value, from the units that just one of two runs got right."""
+    tail = bdtr(np.minimum(only_first, only_second), only_first + only_second, 0.5)
+    return np.asarray(np.minimum(1, 2 * tail))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -200,10 +210,26 @@ def _independent(shares: Floats, influence: Floats, units: int) -> Scores:
         covariance.diagonal(),
         _contrasts(covariance),
         units,
-        freedom=max(units - 1, 1),
+        freedom=np.full(covariance.shape, max(units - 1.0, 1)),
         extremity=(2 * shares - 1) ** 2,
         binomial=np.zeros(len(shares), bool),
     )
+
+
+def _unbiased_contrasts(category: Scores) -> Floats:
+    """With n - 1 for n, as Student's test needs. Those of two pairwise methods are so already."""
+    biased = category.binomial[:, None] | category.binomial
+    return category.contrasts * np.where(biased, category.units / max(category.units - 1, 1), 1)
+
+
+def _satterthwaite(categories: Sequence[Scores]) -> Floats:
+    """The degrees of freedom of sums of the categories' variances (Satterthwaite 1946)."""
+    # The tiny term decides only where no category has any variance: they then weigh by size.
+    parts = np.array(
+        [_unbiased_contrasts(c) + np.diag(c.variances) + 1e-15 / c.units for c in categories]
+    )
+    freedom = np.array([c.freedom for c in categories])
+    return np.asarray(parts.sum(axis=0) ** 2 / (parts**2 / freedom).sum(axis=0))
 
 
 def _contrasts(covariance: Floats) -> Floats:
@@ -211,7 +237,7 @@ def _contrasts(covariance: Floats) -> Floats:
     return np.asarray(own[:, None] + own - 2 * covariance).clip(0)
 
 
-def _reversed(asked: Asked, pairs: int) -> tuple[Ints, Bools]:
+def _reversed(asked: Questions, pairs: int) -> tuple[Ints, Bools]:
     """Where each question's reverse stands, and whether it was asked at all."""
     forward, backward = (one * pairs + other for one, other in (asked, asked[::-1]))
     place = np.searchsorted(forward, backward).clip(max=len(forward) - 1)
@@ -225,5 +251,5 @@ def _weight_above(values: Floats, weights: Floats) -> Floats:
     return np.asarray((at_level.cumsum() - at_level / 2)[level])
 
 
-def _quantile(freedom: float) -> float:
-    return float(stdtrit(freedom, 1 - ALPHA / 2))
+def _quantile(freedom: Floats | float) -> Floats:
+    return np.asarray(stdtrit(freedom, 1 - ALPHA / 2))

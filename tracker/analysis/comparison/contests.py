@@ -151,11 +151,11 @@ def _category(
     targets = np.ones(len(c.pairs), bool)
     for i in np.flatnonzero(~pairwise):
         targets &= answerable[i]
-    shared, asked = targets[:0], statistics.Asked(*np.empty((2, 0), int))
+    shared, asked = targets[:0], statistics.Questions(*np.empty((2, 0), int))
     if pairwise.any():
         example, target = c.pairwise
         shared = np.all([targets[target], *(answerable[i] for i in np.flatnonzero(pairwise))], 0)
-        asked = statistics.Asked(target[shared], example[shared])
+        asked = statistics.Questions(target[shared], example[shared])
         targets = np.bincount(asked.target, minlength=len(targets)) > 0
     hits = [
         (each == Outcome.correct.value)[shared if is_pairwise else targets]
