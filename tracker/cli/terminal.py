@@ -1,13 +1,9 @@
-"""Printing results: to standard output, and as tables no wider than the terminal.
-
-rich's tables would double the time of a long listing, and cut numbers short where these wrap.
-"""
+"""Printing results to standard output."""
 
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
-from itertools import zip_longest
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import typer
@@ -15,13 +11,14 @@ import typer
 from tracker.cli.options import Format
 from tracker.errors import TrackerError
 from tracker.table import Results, Table
-from tracker.text.formats import WRITERS, shown
+from tracker.text.formats import WRITERS, numeric_columns, shown
 
 if TYPE_CHECKING:
     from tracker.analysis.failures import Failures
     from tracker.tracking.batch import Batch
     from tracker.tracking.removal import Confirm
 
+LONG_TABLE = 500  # rows. rich takes a millisecond for each, so longer tables are printed plainly
 NARROWEST_TEXT = 12  # rather than squeeze a column below this, rows are printed field by field
 
 
@@ -54,7 +51,7 @@ def show_batch(batch: "Batch", as_format: Format) -> None:
 
 
 def asking(yes: bool) -> "Confirm":
-    """Show what a removal takes, and go on only if the user agrees."""
+    """A callback that shows what would be removed, and cancels unless the user agrees."""
 
     def confirm(going: Table) -> None:
         show(going)
@@ -68,57 +65,68 @@ def asking(yes: bool) -> "Confirm":
     return confirm
 
 
-def _lines(table: Table) -> Iterator[str]:
+def _lines(table: Table) -> list[str]:
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 80
     header, rows = [shown(name) for name in table.columns], list(table.rows)
     cells = [[shown(value) for value in row] for row in rows]
-    numeric = [
-        all(type(row[i]) in (int, float, type(None)) for row in rows) for i in range(len(header))
-    ]
-    yield from textwrap.wrap(shown(table.title), width)
-    widths, gap = _fit(header, cells, numeric, width)
-    if widths:
-        rule = ["─" * each for each in widths]
-        for row in (header, rule, *cells):
-            wrapped = [
-                [c] if len(c) <= w else textwrap.wrap(c, w)
-                for c, w in zip(row, widths, strict=True)
-            ]
-            for pieces in zip_longest(*wrapped, fillvalue=""):
-                aligned = zip(pieces, widths, numeric, strict=True)
-                yield gap.join(c.rjust(w) if right else c.ljust(w) for c, w, right in aligned)
+    numeric = numeric_columns(rows, len(header))
+    if len(rows) > LONG_TABLE:
+        body = _plain([header, *cells], numeric)
     else:
-        indent = min(max(map(len, header)), width // 2) + 2
-        for i, row in enumerate(cells):
-            yield from [""] * bool(i)
-            for name, cell in zip(header, row, strict=True):
-                line = f"{name}  ".ljust(indent) + cell
-                yield from (
-                    [line]
-                    if len(line) <= width
-                    else textwrap.wrap(line, width, subsequent_indent=" " * indent)
-                )
-    if not rows:
-        yield "(none)"
-    for note in table.notes:
-        yield from textwrap.wrap(shown(note), width)
-
-
-def _fit(
-    header: list[str], cells: list[list[str]], numeric: list[bool], width: int
-) -> tuple[list[int], str]:
-    """Column widths and the gap between them, wrapping text if need be; no widths if none fit."""
-    content = [max([1, *(len(row[i]) for row in cells)]) for i in range(len(header))]
-    natural = [max(len(name), each) for name, each in zip(header, content, strict=True)]
-    if sum(natural) + 2 * (len(header) - 1) <= width:
-        return natural, "  "
-    widths = [
-        max(each, *map(len, textwrap.wrap(name, 9, break_long_words=False) or [""]))
-        for name, each in zip(header, content, strict=True)
+        body = _wrapped(header, cells, numeric, width) or _by_field(header, cells, width)
+    return [
+        *textwrap.wrap(shown(table.title), width),
+        *body,
+        *([] if rows else ["(none)"]),
+        *(line for note in table.notes for line in textwrap.wrap(shown(note), width)),
     ]
-    while sum(widths) + len(widths) - 1 > width:
-        widest = max(range(len(widths)), key=lambda i: (not numeric[i]) * widths[i])
-        if numeric[widest] or widths[widest] <= NARROWEST_TEXT:
-            return [], ""
-        widths[widest] -= 1
-    return widths, " "
+
+
+def _plain(rows: list[list[str]], numeric: list[bool]) -> list[str]:
+    """One line for each row, however long."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    columns = zip(widths, numeric, strict=True)
+    template = "  ".join(f"{{:{'>' if right else '<'}{width}}}" for width, right in columns)
+    return [template.format(*row) for row in rows]
+
+
+def _wrapped(
+    header: Sequence[str], cells: list[list[str]], numeric: list[bool], width: int
+) -> list[str]:
+    """A table whose text wraps and whose numbers stay whole. No lines if it cannot fit."""
+    from rich import box
+    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Table as RichTable
+
+    columns = list(zip(header, *cells, strict=True))
+    natural = [max(map(cell_len, column)) for column in columns]
+    roomy = sum(natural) + 2 * (len(columns) - 1) <= width
+    table = RichTable(
+        box=box.SIMPLE_HEAD if any(header) else None,
+        show_header=any(header),
+        show_edge=False,
+        pad_edge=False,
+        padding=(0, int(roomy or not any(header)), 0, 0),
+    )
+    needed = len(columns) - 1
+    for (name, *values), longest, is_number in zip(columns, natural, numeric, strict=True):
+        if is_number:
+            fixed = longest if roomy else max(map(cell_len, [*name.split(" "), *values]))
+            table.add_column(name, justify="right", width=fixed)
+            needed += fixed
+        else:
+            table.add_column(name, overflow="fold")
+            needed += min(longest, NARROWEST_TEXT)
+    if needed > width and any(header):
+        return []
+    for row in cells:
+        table.add_row(*row)
+    console = Console(width=width, color_system=None, markup=False, emoji=False, highlight=False)
+    return ["".join(part.text for part in line) for line in console.render_lines(table, pad=False)]
+
+
+def _by_field(header: list[str], cells: list[list[str]], width: int) -> list[str]:
+    """Each row as a list of names and values."""
+    fields = [[*field] for row in cells for field in [("", ""), *zip(header, row, strict=True)]]
+    return _wrapped(["", ""], fields[1:], [False, False], width) if cells else []
