@@ -112,9 +112,7 @@ def main():
         cached = with_cached_rows(vectors, rows, 30_000)
         repeats = range(args.repeats)
         blas = min(timed(bare_products, vectors, asked.pairs) for _ in repeats)
-        kernel = min(
-            timed(search, asked, cos_add(asked), ComputeContext(cores())) for _ in repeats
-        )
+        kernel = min(timed(search, asked, cos_add(asked), ComputeContext(cores())) for _ in repeats)
 
     print(f"{len(asked):,} answerable questions of {len(questions):,}, on {cores()} cores")
     print(f"3CosAdd, whole command: {one:.1f} s")

@@ -72,7 +72,8 @@ def test_asking_again_reuses_the_run_and_a_change_supersedes_it(cli):
     ]
 
     assert cli.json("runs", "list")[2]["name"] == "lrcos · tiny · capitals · seed 1"
-    assert "show the later run 3, not run 2" in " ".join(cli(*run).stdout.split())
+    cli(*run)
+    assert cli.sql("select run_id from analogy_summary where method = 'lrcos'") == [{"run_id": 2}]
 
     tiny.add_suite(cli, pairs=tiny.PAIRS[:2])
     for command in ("compare", "failures"):

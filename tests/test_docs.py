@@ -97,7 +97,7 @@ def miniature(cli, monkeypatch):
     vectors = {word: v[:30].copy() for (word, v), count in rows if count > common or word in needed}
     small = Source([(list(vectors), np.array(list(vectors.values())))])
     monkeypatch.setattr("tracker.vectors.builtin.read_builtin", lambda: small)
-    monkeypatch.setattr("tracker.storage.datasets.SEEDS", suite.parent)
+    monkeypatch.setattr("tracker.tasks.analogies.dataset.SEEDS", suite.parent)
     monkeypatch.setattr(
         "tracker.tasks.probing.grammemes.lemmas", lambda: sorted(set(map(key, vectors)))
     )

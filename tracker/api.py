@@ -1,7 +1,7 @@
 """The Python API: the commands' own functions, with pandas frames for their tables."""
 
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Callable, Sequence
+from functools import partial, wraps
 from inspect import signature
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -18,8 +18,13 @@ from tracker.storage import datasets, model_files, models
 from tracker.storage.readonly import run_query
 from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
-from tracker.tasks import applying, experiments
-from tracker.tracking import listing, queue, removal, reporting, worker
+from tracker.task import Task
+from tracker.tasks import all_tasks
+from tracker.tasks.analogies.commands import run_analogies, solve
+from tracker.tasks.making.commands import derive_model, train_model
+from tracker.tasks.probing.commands import label, run_classify
+from tracker.tasks.similarity.commands import run_similarity
+from tracker.tracking import listing, queue, removal, reporting, requests, worker
 from tracker.tracking.batch import Batch
 from tracker.tracking.mirror import background
 from tracker.tracking.studies import running
@@ -69,19 +74,21 @@ def _framed(
 class Tracker:
     """The experiments of one working folder. A mistake or a failed run raises `TrackerError`."""
 
-    def __init__(self, folder: str | Path = ".") -> None:
-        self.workspace = Workspace.locate(folder)
+    def __init__(self, folder: str | Path = ".", *, tasks: Sequence[type[Task]] = ()) -> None:
+        """`tasks` are kinds of run of your own, to be started with `evaluate`."""
+        self.workspace = Workspace.locate(folder, list_tasks=partial(all_tasks, tasks))
 
     def sql(self, query: str) -> pd.DataFrame:
         """The rows of one SELECT."""
         return run_query(self.workspace.db, query).frame()
 
-    run_analogies = _framed(experiments.run_analogies)
-    run_classify = _framed(experiments.run_classify)
-    run_similarity = _framed(experiments.run_similarity)
+    run_analogies = _framed(run_analogies)
+    run_classify = _framed(run_classify)
+    run_similarity = _framed(run_similarity)
+    evaluate = _framed(requests.evaluate)
     run_study = _framed(running.run_study)
-    solve = _framed(applying.solve)
-    label = _framed(applying.label)
+    solve = _framed(solve)
+    label = _framed(label)
     compare = _framed(compare)
     failures = _framed(failures)
     report = _plain(reporting.write_report)
@@ -89,8 +96,8 @@ class Tracker:
     models = _framed(models.list_models)
     add_model = _framed(model_files.add_model)
     pull_model = _framed(model_files.pull_model)
-    train_model = _framed(experiments.train_model)
-    derive_model = _framed(experiments.derive_model)
+    train_model = _framed(train_model)
+    derive_model = _framed(derive_model)
     export_model = _plain(model_files.export_model)
     remove_model = _plain(removal.remove_model)
 

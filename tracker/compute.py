@@ -3,7 +3,9 @@
 import gc
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import gettempdir
 
 
 @dataclass(frozen=True)
@@ -17,12 +19,11 @@ class ComputeContext:
 
     threads: int = 1
     report: Callable[[float], None] = lambda share: None
+    scratch: Path = field(default_factory=lambda: Path(gettempdir()))  # a run gets its own
 
     def part(self, start: float, end: float) -> "ComputeContext":
         """The context for a step that takes the whole from `start` to `end`."""
-        return ComputeContext(
-            self.threads, lambda share: self.report(start + share * (end - start))
-        )
+        return replace(self, report=lambda share: self.report(start + share * (end - start)))
 
 
 def cores() -> int:

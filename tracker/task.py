@@ -1,21 +1,53 @@
-"""What the queue, the worker and the mirror need from a kind of run."""
+"""The protocol of a kind of run. The queue, studies, the mirror and analysis know only this.
 
+A task is a frozen dataclass of options. That one class is the spec stored with a run, the entry in
+a study file, and the keyword arguments in Python.
+"""
+
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import MISSING, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 from sqlalchemy import Connection, Row, Select, select
 
+from tracker.compute import ComputeContext
 from tracker.hashing import content_hash
 from tracker.storage.database import Database
-from tracker.storage.datasets import load_dataset
-from tracker.storage.model_files import ready_model
+from tracker.storage.datasets import DatasetKind, dataset_names, load_dataset, ready_dataset
+from tracker.storage.model_files import load_model, ready_model
 from tracker.storage.models import require_model
-from tracker.storage.tables import Dataset, StoredModel
+from tracker.storage.tables import Dataset, Run, RunMetric, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
+from tracker.text.names import validate_choices
+from tracker.vectors.model import Vectors
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Metrics: TypeAlias = Mapping[str, float | None]
+Computation: TypeAlias = Callable[[ComputeContext], Any]
+
+
+def resolved(default: Any) -> Any:
+    """A field that `Task.resolve` fills in, such as a content hash. Users never give it."""
+    return field(default=default, metadata={"resolved": True})
+
+
+class ModelShape(NamedTuple):
+    """What options are checked against, before a model is opened or even made."""
+
+    words: int  # at most
+    dim: int
+    has_output: bool
+    has_subwords: bool
+
+
+# Every model that is stored or planned. None where its shape cannot be foreseen.
+Shapes: TypeAlias = Mapping[str, ModelShape | None]
 
 
 @dataclass(frozen=True)
@@ -26,85 +58,171 @@ class Record:
     artifacts: dict[str, bytes | Path] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Spec(ABC):
-    """All that decides a run's result, as plain JSON values."""
+@dataclass(frozen=True, kw_only=True)
+class Task(ABC):
+    """All that decides a run's result, as plain JSON values.
+
+    A task is validated, resolved and queued. A worker then prepares it, has it computed and saves
+    the result.
+    """
 
     kind: ClassVar[str]
-    version: ClassVar[int]  # raise it when the same spec would give another result
-    libraries: ClassVar[tuple[str, ...]]  # whose versions the run records
+    libraries: ClassVar[tuple[str, ...]] = ()  # whose versions the run records
     shown: ClassVar[tuple[str, ...]]  # the metrics in MLflow's table, sorted by the first
-    # One of `steps`. It may run on another machine, and writes only to scratch and caches.
-    compute: ClassVar["staticmethod[..., Any]"]
-    # Some runs' results as rows, and those rows laid out for reading.
-    scores: ClassVar["staticmethod[[Database, Sequence[int]], Table]"]
-    grids: ClassVar["staticmethod[[Table], list[Table]]"] = staticmethod(lambda rows: [rows])
     live: ClassVar[bool] = False  # long enough for MLflow to show it while it runs
 
+    @classmethod
+    def options(cls) -> list[str]:
+        """The fields that users give."""
+        return [each.name for each in fields(cls) if not each.metadata.get("resolved")]
+
     @property
-    def identity(self) -> str:
-        return content_hash([self.kind, self.version, self.identity_fields()])
+    def spec(self) -> dict[str, Any]:
+        return dict(_as_json({each.name: getattr(self, each.name) for each in fields(self)}))
+
+    @property
+    def version(self) -> int:
+        """Raise it when the same options, or a changed default, would give another result."""
+        return 1
+
+    def identity(self, version: int | None = None) -> str:
+        """A hash that is the same for runs with the same result, which is how runs are reused."""
+        return content_hash([self.kind, version or self.version, self.identity_fields()])
 
     def identity_fields(self) -> dict[str, Any]:
-        """The fields that can change the result."""
-        return asdict(self)
+        """Options at their default are left out, so that a new option keeps old runs in use."""
+        defaults = _as_json({f.name: f.default for f in fields(self) if f.default is not MISSING})
+        return {name: v for name, v in self.spec.items() if v != defaults.get(name, MISSING)}
 
     @property
     @abstractmethod
     def configuration(self) -> tuple[str, ...]:
-        """What was run on what. The views show the latest run of each configuration."""
+        """What was run on what. The views show the run of it that was last asked for."""
 
     @property
     def title(self) -> str:
         return " · ".join(self.configuration)
 
+    @property
+    def method_label(self) -> str:
+        """What sets this run apart from others on its model and dataset: `svm+spelling`."""
+        return ""
+
+    @property
+    def traits(self) -> dict[str, bool]:
+        """What a reader must know of the method. Stored, since its code may be gone by then."""
+        return {}
+
+    @property
+    @abstractmethod
+    def models(self) -> list[str]:
+        """The models that it reads."""
+
     def links(self) -> dict[str, Select[int]]:
         """The `model_id` and `dataset_id` whose removal takes the run with it."""
         return {}
 
-    @property
-    def checked(self) -> tuple[object, ...]:
-        """All that `check` depends on, so that specs which share it are checked once."""
-        return self.configuration[:2]
+    def check(self, workspace: Workspace, shapes: Shapes) -> None:
+        """Refuse unknown names and impossible options. Nothing may be written."""
+        validate_choices("model", self.models, shapes)
 
-    def check(self, workspace: Workspace) -> None:  # noqa: B027
-        """Raise `Unanswerable`, quickly, if there is nothing to compute."""
+    def resolve(self, workspace: Workspace) -> Self:
+        """The same task with its `resolved` fields filled in."""
+        return self
 
     @abstractmethod
-    def gather(self, workspace: Workspace) -> tuple[Any, ...]:
-        """Read the inputs of `compute`. They must pickle, so models go as their folders."""
+    def prepare(self, workspace: Workspace) -> Computation:
+        """Read the inputs, and give the function that computes the result from them.
+
+        That function is pickled, and may run on another machine. It should import what it needs
+        in its body, and write only to its context's scratch folder and to caches.
+        """
 
     @abstractmethod
     def save(
         self, workspace: Workspace, connection: Connection, run: Row[Any], result: Any
-    ) -> None:
-        """Store the result, in the transaction that finishes the run."""
+    ) -> Metrics:
+        """Store the result, in the transaction that finishes the run. Gives its main metrics."""
 
-    @abstractmethod
     def params(self, workspace: Workspace) -> dict[str, object]:
         """What makes this run comparable with others in MLflow."""
+        return dict(self.spec)
 
-    @abstractmethod
     def record(self, workspace: Workspace, run: Row[Any]) -> Record:
         """Rebuild the finished run's metrics and artifacts from the database and the store."""
+        query = select(RunMetric.metric, RunMetric.value).filter_by(run_id=run.id)
+        return Record({row.metric: row.value for row in workspace.db.rows(query)})
+
+    @classmethod
+    @abstractmethod
+    def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":
+        """The results of those of some runs that have finished, with a `run_id` column."""
+
+    @classmethod
+    def tables(cls, db: Database, results: "pd.DataFrame") -> list[Table]:
+        """`results` laid out for reading."""
+        return [Table.of(results)]
 
 
-@dataclass(frozen=True)
-class EvaluationSpec(Spec):
-    """A run that scores one model on one revision of one dataset."""
+@dataclass(frozen=True, kw_only=True)
+class ModelTask(Task):
+    """A run that makes a model. In a study it is the table `[kind.NAME]`."""
+
+    needs_corpus: ClassVar[bool] = False  # takes a study's `--corpus` if it names none
+
+    name: str
+
+    @property
+    def configuration(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
+    @abstractmethod
+    def summary(self) -> str:
+        """Where the model comes from, for a study's plan: `from navec-news`."""
+
+    def makes(self, shapes: Shapes) -> Shapes:
+        """The models that it will make."""
+        return {self.name: None}
+
+
+class Axis(NamedTuple):
+    """A field of an evaluation for which one request may name several values."""
+
+    argument: str  # the plural, as Python and study files name it
+    field: str
+    default: Sequence[str] = ()  # for datasets, none means all
+    everything: Sequence[str] = ()  # the methods that `--all` takes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation(Task):
+    """A run that scores one model on one revision of one dataset. In a study: `[[kind]]`."""
+
+    dataset_kind: ClassVar[DatasetKind[Any]]
+    dataset_axis: ClassVar[Axis] = Axis("datasets", "dataset")
+    method_axis: ClassVar[Axis | None] = None
 
     model: str
-    model_digest: str
     dataset: str
-    revision: int
-    dataset_digest: str
+    model_digest: str = resolved("")
+    revision: int = resolved(0)
+    dataset_digest: str = resolved("")
+
+    @property
+    def configuration(self) -> tuple[str, ...]:
+        return self.model, self.dataset, *filter(None, [self.method_label])
 
     @property
     def title(self) -> str:
         # The method leads, because MLflow's table shows only the start of a name.
         model, dataset, *rest = self.configuration
-        seeded = [f"seed {seed}"] if (seed := self.identity_fields().get("seed")) else []
+        seeded = [f"seed {seed}"] if (seed := self.spec.get("seed")) else []
         return " · ".join([*rest[:1], model, dataset, *rest[1:], *seeded])
+
+    @property
+    def models(self) -> list[str]:
+        return [self.model]
 
     def links(self) -> dict[str, Select[int]]:
         model = select(StoredModel.id).filter_by(name=self.model, digest=self.model_digest)
@@ -113,21 +231,52 @@ class EvaluationSpec(Spec):
         )
         return {"model_id": model, "dataset_id": dataset}
 
-    def subject(self, workspace: Workspace) -> tuple[Path, Any]:
-        """The model's folder in the store, and the dataset's content."""
-        folder = workspace.store.model(ready_model(workspace, self.model).digest)
-        return folder, load_dataset(workspace, self.dataset, self.revision)
+    def check(self, workspace: Workspace, shapes: Shapes) -> None:
+        super().check(workspace, shapes)
+        kind = self.dataset_kind
+        validate_choices(kind.noun, self.dataset, dataset_names(workspace, kind))
+
+    def resolve(self, workspace: Workspace) -> Self:
+        model, dataset = ready_model(workspace, self.model), ready_dataset(workspace, self.dataset)
+        return replace(
+            self,
+            model_digest=model.digest,
+            revision=dataset.revision,
+            dataset_digest=dataset.digest,
+        )
+
+    def inputs(self, workspace: Workspace) -> tuple[Vectors, Any]:
+        """The model, and the dataset's content."""
+        vectors = load_model(workspace, self.model)
+        return vectors, load_dataset(workspace, self.dataset, self.revision)
+
+    def check_answerable(self, workspace: Workspace) -> None:
+        """Raise `Unanswerable`, quickly, if the model knows too little of the dataset.
+
+        It is asked once for runs that share their model, their dataset and their traits.
+        """
 
     def params(self, workspace: Workspace) -> dict[str, object]:
         model = require_model(workspace, self.model)
-        return asdict(self) | {
-            "model_words": model.words,
-            "model_dim": model.dim,
-            "model_origin": model.origin,
-            "version": self.version,
-        }
+        about = {"model_words": model.words, "model_dim": model.dim, "model_origin": model.origin}
+        return {**self.spec, **about}
+
+    @classmethod
+    def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":
+        """One row a run, with its main metrics."""
+        runs = db.table(cls.select_runs(run_ids).add_columns(Run.method)).frame()
+        metrics = db.table(select(RunMetric).where(RunMetric.run_id.in_(run_ids))).frame()
+        wide = metrics.pivot(index="run_id", columns="metric", values="value")
+        return runs.merge(wide, on="run_id")
+
+    @classmethod
+    def select_runs(cls, run_ids: Sequence[int]) -> Select[int, str, str]:
+        """The start of a query for results: each run's id, model and dataset."""
+        dataset = Dataset.name.label(cls.dataset_axis.argument.removesuffix("s"))
+        query = select(Run.id.label("run_id"), StoredModel.name.label("model"), dataset)
+        return query.select_from(Run).join(StoredModel).join(Dataset).where(Run.id.in_(run_ids))
 
 
-def on(model: Row[Any], dataset: Row[Any]) -> tuple[str, str, str, int, str]:
-    """The first fields of an `EvaluationSpec`."""
-    return model.name, model.digest, dataset.name, dataset.revision, dataset.digest
+def _as_json(value: object) -> Any:
+    """The value as it comes back from the database: tuples as lists."""
+    return json.loads(json.dumps(value))

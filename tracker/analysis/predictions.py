@@ -11,12 +11,12 @@ from sqlalchemy import Text, func, select
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Ints
 from tracker.storage.database import Database
+from tracker.tasks.analogies.dataset import category_ids, load_suite
 from tracker.tasks.analogies.methods import METHODS
 from tracker.tasks.analogies.packing import MODEL_ROW, OUTCOME, unpack
 from tracker.tasks.analogies.questions import listed_questions
 from tracker.tasks.analogies.suite import Category, Pair
 from tracker.tasks.analogies.tables import PackedPredictions
-from tracker.tasks.dataset_rows import category_ids, load_suite
 from tracker.tasks.probing.tables import ClassifiedWord, StoredLabel
 
 

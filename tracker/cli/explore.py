@@ -41,7 +41,7 @@ def solve(
 
     Example: tracker solve navec-news париж франция рим
     """
-    from tracker.tasks.applying import solve
+    from tracker.tasks.analogies.commands import solve
 
     show(solve(here(), model, *words, category=category, suite=suite, top=top), as_format)
 
@@ -58,7 +58,7 @@ def label(
 
     Example: tracker label 9 кошка стол
     """
-    from tracker.tasks.applying import label
+    from tracker.tasks.probing.commands import label
 
     lines = words or io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig")
     try:

@@ -81,7 +81,7 @@ def derive(
 
     Example: tracker models derive small --from navec-news --top 50000 --drop-components 3
     """
-    from tracker.tasks.experiments import derive_model
+    from tracker.tasks.making.commands import derive_model
 
     batch = derive_model(
         here(),

@@ -38,5 +38,6 @@ def here() -> "Workspace":
     """The workspace of the current folder."""
     from tracker.cli.progress import TerminalObserver
     from tracker.storage.workspace import Workspace
+    from tracker.tasks import all_tasks
 
-    return Workspace.locate(observer=TerminalObserver())
+    return Workspace.locate(observer=TerminalObserver(), list_tasks=all_tasks)

@@ -44,6 +44,9 @@ def analogies(
     suite: Annotated[
         list[str] | None, typer.Option(help="Repeatable. Default: the built-in one.")
     ] = None,
+    category: Annotated[
+        list[str] | None, typer.Option(help="Only this category or group. Repeatable.")
+    ] = None,
     seed: Seed = 0,
     enqueue_only: EnqueueOnly = False,
     as_format: AsFormat = Format.table,
@@ -52,11 +55,14 @@ def analogies(
 
     Example: tracker run analogies --model navec-news --method 3cosadd
     """
-    from tracker.tasks.experiments import run_analogies
+    from tracker.tasks.analogies.commands import run_analogies
 
     axes = model or [], method or [], suite or []
     show_batch(
-        run_analogies(here(), *axes, all=all, seed=seed, enqueue_only=enqueue_only), as_format
+        run_analogies(
+            here(), *axes, all=all, categories=category or [], seed=seed, enqueue_only=enqueue_only
+        ),
+        as_format,
     )
 
 
@@ -87,7 +93,7 @@ def classify(
 
     Example: tracker run classify --model navec-news --task transitivity --classifier svm
     """
-    from tracker.tasks.experiments import run_classify
+    from tracker.tasks.probing.commands import run_classify
 
     axes = model or [], task or [], classifier or []
     batch = run_classify(
@@ -115,7 +121,7 @@ def similarity(
 
     Example: tracker run similarity --model navec-news --dataset simlex
     """
-    from tracker.tasks.experiments import run_similarity
+    from tracker.tasks.similarity.commands import run_similarity
 
     batch = run_similarity(here(), model or [], dataset or [], all=all, enqueue_only=enqueue_only)
     show_batch(batch, as_format)
@@ -148,7 +154,7 @@ def train(
 
     Example: tracker run train novels --corpus novels.tar.xz --dim 250 --window 2+2
     """
-    from tracker.tasks.experiments import train_model
+    from tracker.tasks.making.commands import train_model
 
     training = {field: context.params[field] for field in Training.__dataclass_fields__}
     show_batch(train_model(here(), name, corpus, enqueue_only=enqueue_only, **training), as_format)

@@ -37,7 +37,8 @@ def show_(run: RunId, as_format: AsFormat = Format.table) -> None:
 
     workspace = here()
     facts = describe_run(workspace, run)
-    scores = results(workspace, facts.records()[0]["kind"], [run]).grids
+    task = workspace.tasks.get(facts.records()[0]["kind"])
+    scores = results(workspace, task, [run]).grids if task else []
     exact = [
         [repr(value) if type(value) is float else value for value in row] for row in facts.rows
     ]

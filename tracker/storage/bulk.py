@@ -13,9 +13,10 @@ ROWS_PER_COPY = 50_000  # short statements, by which a live worker is told from 
 SQLITE_ROWS_PER_STATEMENT = 64  # spreads the driver's cost for each statement
 
 
-def insert_rows(connection: Connection, table: type[Base], rows: Iterable[Sequence[Any]]) -> None:
-    """Insert plain Python values in the table's column order, in the connection's transaction."""
-    columns = table.__table__.columns.keys()
+def insert_rows(
+    connection: Connection, table: type[Base], columns: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Insert plain Python values for the named columns, in the connection's transaction."""
     quote = connection.dialect.identifier_preparer.quote
     target = f"{table.__tablename__} ({', '.join(map(quote, columns))})"
     driver: Any = connection.connection.driver_connection

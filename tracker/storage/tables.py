@@ -5,6 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     CheckConstraint,
     DateTime,
     Double,
@@ -69,12 +70,11 @@ class StoredModel(Base):
 
 
 class Dataset(Base):
-    """One revision of an analogy suite, a label set or a similarity set."""
+    """One revision of what models are scored on, such as an analogy suite."""
 
     __tablename__ = "datasets"
     __table_args__ = (
         UniqueConstraint("name", "revision"),
-        CheckConstraint("kind IN ('analogies', 'labels', 'similarity')", "kind"),
         NEVER_REUSED,
     )
 
@@ -124,6 +124,23 @@ class Run(Base):
     created_at: Mapped[Created]
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    version: Mapped[int] = mapped_column(server_default="1")  # of the task's algorithm
+    request: Mapped[int] = mapped_column(server_default="0")  # highest for the last asked for
+    # What readers need, so that they never depend on the code that made the run.
+    method: Mapped[str] = mapped_column(server_default="")
+    seed: Mapped[int | None] = mapped_column(BigInteger)
+    traits: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+
+
+class RunMetric(Base):
+    """One of the main metrics of a finished run."""
+
+    __tablename__ = "run_metrics"
+    __table_args__ = CLUSTERED
+
+    run_id: Mapped[RunKey]
+    metric: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[float]
 
 
 class RemovedRun(Base):

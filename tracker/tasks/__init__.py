@@ -1,22 +1,18 @@
-"""The kinds of run. A new one is a `Spec` in a module here, and an entry in `KINDS`."""
+"""The kinds of run, one folder each."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from sqlalchemy import Row
-
-from tracker.errors import TrackerError
-from tracker.task import Spec
-from tracker.tasks.analogies.task import AnalogySpec
-from tracker.tasks.making.task import DeriveSpec, TrainSpec
-from tracker.tasks.probing.task import ClassifySpec
-from tracker.tasks.similarity.task import SimilaritySpec
-
-KINDS: dict[str, type[Spec]] = {
-    spec.kind: spec for spec in (AnalogySpec, ClassifySpec, SimilaritySpec, TrainSpec, DeriveSpec)
-}
+if TYPE_CHECKING:
+    from tracker.task import Task
 
 
-def spec_of(run: Row[Any]) -> Spec:
-    if run.kind not in KINDS:
-        raise TrackerError(f"this tracker does not know runs of kind {run.kind!r}: upgrade it")
-    return KINDS[run.kind](**run.spec)
+def all_tasks(others: Sequence[type["Task"]] = ()) -> list[type["Task"]]:
+    """The one list of tasks. It imports them when called, so that listings start without them."""
+    from tracker.tasks.analogies.task import Analogies
+    from tracker.tasks.making.derive import Derive
+    from tracker.tasks.making.train import Train
+    from tracker.tasks.probing.task import Classify
+    from tracker.tasks.similarity.task import Similarity
+
+    return [Analogies, Classify, Similarity, Train, Derive, *others]

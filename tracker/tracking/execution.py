@@ -1,8 +1,8 @@
 """A run's compute step, the same in a local process and on a Dask worker."""
 
+import pickle
 import platform
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -23,15 +23,15 @@ class Computed:
 
 
 def execute(
-    compute: Callable[..., Any],
-    inputs: tuple[Any, ...],
+    computation: bytes,
     libraries: tuple[str, ...],
     scratch: Path,
     threads: int,
 ) -> Computed:
     """Compute, leaving progress in the attempt's scratch folder and stopping once that is gone.
 
-    A file does both jobs because Dask can neither stream from a running task nor stop one.
+    A file does both jobs because Dask can neither stream from a running task nor stop one. The
+    computation comes pickled, so that a model which cannot be opened here fails only its run.
     """
     began = reported = time.monotonic()
 
@@ -46,7 +46,7 @@ def execute(
         raise TrackerError(f"this machine cannot see {scratch}: put the store on a shared path")
     (scratch / "progress").touch()
     own = Path(mkdtemp(dir=scratch))  # Dask may run one task twice
-    result = compute(own, ComputeContext(threads, report), *inputs)
+    result = pickle.loads(computation)(ComputeContext(threads, report, own))
     versions = {name: version(name) for name in ("embedding-tracker", "numpy", *libraries)}
     return Computed(
         result, time.monotonic() - began, versions | {"python": platform.python_version()}

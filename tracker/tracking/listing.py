@@ -17,9 +17,7 @@ def list_runs(workspace: Workspace, *, status: str | None = None, kind: str | No
     """All runs, oldest first, or those of one status or kind."""
     filters = []
     if kind:
-        from tracker.tasks import KINDS
-
-        filters.append(Run.kind.in_(validate_choices("kind of run", kind, KINDS)))
+        filters.append(Run.kind.in_(validate_choices("kind of run", kind, workspace.tasks)))
     if status:
         filters.append(Run.status.in_(validate_choices("status", status, STATUSES)))
     return runs_table(workspace, *filters)
@@ -39,8 +37,7 @@ def describe_run(workspace: Workspace, run_id: int) -> Table:
     studies = workspace.db.rows(select(StudyRun.study).filter_by(run_id=run_id).order_by("study"))
     facts["studies"] = ", ".join(name for (name,) in studies) or None
     facts |= {name: _in_utc(run[name]) for name in ("created_at", "started_at", "finished_at")}
-    for name, value in run["spec"].items():
-        facts |= value if isinstance(value, dict) else {name: value}
+    facts |= {name: value for name, value in run["spec"].items() if value != []}
     facts |= {f"{step}_seconds": seconds for step, seconds in (run["timings"] or {}).items()}
     facts |= {f"{name}_version": version for name, version in (run["versions"] or {}).items()}
     return Table(list(facts), [list(facts.values())])

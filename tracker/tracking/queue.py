@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -29,7 +28,7 @@ from tracker.storage.tables import Run, StudyRun
 from tracker.storage.workspace import Workspace
 
 if TYPE_CHECKING:
-    from tracker.task import Spec
+    from tracker.task import Task
 
 MOST_LOSSES = 3
 GRACE_SECONDS = 5  # for live workers to be heard from, after a restart or in a transaction
@@ -41,38 +40,53 @@ _CLOCKS = {
 }
 
 
-def enqueue(workspace: Workspace, specs: Sequence["Spec"], study: str | None = None) -> list[int]:
-    """Each spec's run: a new one, or the one there is, queued again if it did not finish."""
+def enqueue(workspace: Workspace, tasks: Sequence["Task"], study: str | None = None) -> list[int]:
+    """Each task's run: a new one, or the one there is, queued again if it did not finish."""
     ids = []
     with workspace.db.write() as connection:
         postgres.advisory_lock(connection, "enqueue")
-        for spec in specs:
-            run = connection.execute(select(Run).filter_by(identity=spec.identity)).first()
-            links = {name: connection.scalar(query) for name, query in spec.links().items()}
-            if None in links.values():
-                raise TrackerError(
-                    f"The model or dataset of {spec.title} was just removed: ask again."
-                )
-            if run is None:
-                new = insert(Run).values(
-                    kind=spec.kind,
-                    name=spec.title,
-                    spec=asdict(spec),
-                    identity=spec.identity,
-                    configuration=content_hash([spec.kind, spec.configuration]),
-                    token=uuid4().hex,
-                    **links,
-                )
-                run = connection.execute(new.returning(Run)).one()
-            this = update(Run).filter_by(id=run.id)
+        latest = connection.scalar(select(func.max(Run.request))) or 0
+        for request, task in enumerate(tasks, latest + 1):
+            run = _find_or_add(connection, task)
+            changes: dict[str, object] = {"request": request}
             if run.status in ("failed", "cancelled"):
-                connection.execute(this.values(spec=asdict(spec), **_AFRESH))
+                changes |= {"spec": task.spec, **_AFRESH}
             member = {"run_id": run.id, "study": study}
             if study and not connection.execute(select(StudyRun).filter_by(**member)).first():
                 connection.execute(insert(StudyRun), member)
-                connection.execute(this.values(mirrored=None))
+                changes["mirrored"] = None
+            connection.execute(update(Run).filter_by(id=run.id).values(changes))
             ids.append(run.id)
     return ids
+
+
+def naming(task: "Task", version: int) -> dict[str, object]:
+    """The columns of a run that hold the names of its model and its dataset."""
+    return {
+        "name": task.title,
+        "spec": task.spec,
+        "identity": task.identity(version),
+        "configuration": content_hash([task.kind, task.configuration]),
+    }
+
+
+def _find_or_add(connection: Connection, task: "Task") -> Row[Any]:
+    links = {name: connection.scalar(query) for name, query in task.links().items()}
+    if None in links.values():
+        raise TrackerError(f"The model or dataset of {task.title} was just removed: ask again.")
+    if run := connection.execute(select(Run).filter_by(identity=task.identity())).first():
+        return run
+    new = insert(Run).values(
+        kind=task.kind,
+        version=task.version,
+        method=task.method_label,
+        seed=task.spec.get("seed"),
+        traits=task.traits,
+        token=uuid4().hex,
+        **naming(task, task.version),
+        **links,
+    )
+    return connection.execute(new.returning(Run)).one()
 
 
 def claim(

@@ -36,11 +36,8 @@ def remove_run(workspace: Workspace, run_id: int, confirm: Confirm | None = None
 def remove_model(workspace: Workspace, name: str, confirm: Confirm | None = None) -> None:
     """Remove a model with its files and its runs. Models derived from it stay."""
     model = require_model(workspace, name)
-    derived = [
-        other.name
-        for other in workspace.db.rows(select(StoredModel))
-        if other.details.get("identity") and other.details["recipe"].get("parent") == name
-    ]
+    making = select(Run).where(Run.dataset_id.is_(None), Run.status == "finished")
+    derived = [run.name for run in workspace.db.rows(making) if run.spec.get("parent") == name]
     notes = [f"Derived from it, and kept: {', '.join(derived)}."] if derived else []
     title = f"The model {name} goes, with its files and these runs:"
     removal = delete(StoredModel).filter_by(id=model.id)

@@ -11,15 +11,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Row, func, select, update
+import cloudpickle
+from sqlalchemy import Row, func, insert, select, update
 
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
 from tracker.storage.database import DatabaseAway
 from tracker.storage.datasets import set_up
-from tracker.storage.tables import Run
+from tracker.storage.tables import Run, RunMetric
 from tracker.storage.workspace import Workspace
-from tracker.tasks import spec_of
 from tracker.tracking import queue
 from tracker.tracking.execution import Computed, execute, read_progress
 from tracker.tracking.executors import ClusterGone, DaskExecutor, Executor, LocalExecutor
@@ -136,13 +136,13 @@ class Worker:
         began, enter = time.monotonic(), attempt.resources.enter_context
         attempt.show = enter(self.workspace.observer.task(f"Run {run.id}: {run.name}"))
         try:
-            spec = spec_of(run)
+            task = self.workspace.task_of(run)
             attempt.scratch = enter(self.workspace.store.scratch())
-            inputs = self._patiently(lambda: spec.gather(self.workspace))
+            computation = cloudpickle.dumps(self._patiently(lambda: task.prepare(self.workspace)))
             threads = self.executor.threads(self._patiently(self._sharers))
             attempt.gather_seconds = time.monotonic() - began
             attempt.future = self.executor.submit(
-                execute, spec.compute, inputs, spec.libraries, attempt.scratch, threads
+                execute, computation, task.libraries, attempt.scratch, threads
             )
         except (DatabaseAway, ClusterGone):
             raise
@@ -166,8 +166,7 @@ class Worker:
         try:
             if attempt.taken_away or not self._patiently(lambda: self._save(attempt)):
                 workspace.observer.note(
-                    f"Run {run.id} was cancelled or given to another worker: its result from "
-                    "this one is refused."
+                    f"Run {run.id} is no longer this worker's: its result from here is refused."
                 )
         except DatabaseAway:
             raise
@@ -185,7 +184,12 @@ class Worker:
         run, computed, began = attempt.run, attempt.future.result(), time.monotonic()
         with queue.finishing(self.workspace, run) as connection:
             if connection:
-                spec_of(run).save(self.workspace, connection, run, computed.result)
+                task = self.workspace.task_of(run)
+                metrics = task.save(self.workspace, connection, run, computed.result)
+                for metric, value in metrics.items():
+                    if value is not None:
+                        row = {"run_id": run.id, "metric": metric, "value": value}
+                        connection.execute(insert(RunMetric), row)
                 timings = {
                     "gather": round(attempt.gather_seconds, 3),
                     "compute": round(computed.seconds, 3),

@@ -22,7 +22,7 @@ def derive(
 ) -> Source:
     """The model that a recipe makes of `model`, cut to the words that all of `vocab_of` have."""
     vocabulary, subwords, output = model.vocabulary, model.subwords, model.output
-    recipe.check(len(vocabulary), model.dim, output is not None)
+    recipe.check_parent(len(vocabulary), model.dim, output is not None)
     both = [model.vectors] if output is None else [model.vectors, output]
     matrices = {"in": both[:1], "out": both[1:], "stacked": both}[recipe.matrix]
     dim = model.dim * len(matrices)

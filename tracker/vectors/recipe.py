@@ -29,7 +29,7 @@ class Recipe:
         if self.top is not None and self.top < 1:
             raise TrackerError(f"--top is 1 or more, not {self.top}.")
 
-    def check(self, words: int, dim: int, has_output: bool) -> None:
+    def check_parent(self, words: int, dim: int, has_output: bool) -> None:
         """Refuse what cannot be done to a model of this shape."""
         if self.matrix != "in" and not has_output:
             raise TrackerError(

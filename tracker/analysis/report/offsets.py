@@ -13,9 +13,9 @@ from tracker.arrays import Ints
 from tracker.errors import TrackerError
 from tracker.storage.models import require_model
 from tracker.storage.workspace import Workspace
+from tracker.tasks.analogies.dataset import load_suite
 from tracker.tasks.analogies.pairs import Pairs, embed_pairs
 from tracker.tasks.analogies.suite import Pair
-from tracker.tasks.dataset_rows import load_suite
 from tracker.text.keys import key
 from tracker.text.readings import readings
 from tracker.vectors.store import open_model

@@ -57,8 +57,18 @@ class CategoryScore(NamedTuple):
     accuracy_unexcluded: float | None
     in_mean: bool
 
+    @property
+    def strict_accuracy(self) -> float | None:
+        """Accuracy with every unanswerable question counted as wrong."""
+        return self.correct / self.questions if self.questions else None
 
-RATES = ("accuracy", "hits_at_5", "hits_at_10", "mrr", "accuracy_unexcluded")
+    @property
+    def coverage(self) -> float | None:
+        return self.answerable / self.questions if self.questions else None
+
+
+_OVER_ANSWERABLE = ("accuracy", "hits_at_5", "hits_at_10", "mrr", "accuracy_unexcluded")
+RATES = (*_OVER_ANSWERABLE, "coverage", "strict_accuracy")
 
 
 class Shape(NamedTuple):
@@ -100,11 +110,18 @@ class Evaluation:
 def headline(scores: Sequence[CategoryScore]) -> dict[str, float | None]:
     """Each rate's mean over categories, so that the largest do not drown the rest."""
     entered = [score for score in scores if score.in_mean]
-    means = {rate: fmean(getattr(s, rate) for s in entered) if entered else None for rate in RATES}
+    means = {
+        rate: fmean(getattr(score, rate) for score in entered) if entered else None
+        for rate in _OVER_ANSWERABLE
+    }
+    questions = sum(score.questions for score in scores)
+    answerable = sum(score.answerable for score in scores)
     return means | {
+        "strict_accuracy": fmean(s.strict_accuracy or 0 for s in scores if s.questions),
+        "coverage": answerable / questions,
         "categories": len(entered),
-        "questions": sum(score.questions for score in scores),
-        "answerable": sum(score.answerable for score in scores),
+        "questions": questions,
+        "answerable": answerable,
         "correct": sum(score.correct for score in scores),
     }
 

@@ -25,6 +25,7 @@ class Category:
     # What pairwise methods are asked, as (example, target) indexes into `pairs`. Only a
     # Google-format file lists its questions; None means every ordered two of the pairs.
     questions: tuple[tuple[int, int], ...] | None = None
+    group: str | None = None  # such as `inflection`, for subtotals
 
 
 Suite: TypeAlias = tuple[Category, ...]

@@ -33,6 +33,7 @@ class StoredCategory(Base):
     title: Mapped[str]
     needs_forms: Mapped[bool]
     lists_questions: Mapped[bool]
+    category_group: Mapped[str | None]
 
 
 class StoredPair(Base):
@@ -69,6 +70,8 @@ class _Scores:
     hits_at_10: Mapped[float | None]
     mrr: Mapped[float | None]
     accuracy_unexcluded: Mapped[float | None]
+    strict_accuracy: Mapped[float | None]
+    coverage: Mapped[float | None]
 
 
 class AnalogyRun(Base, _Scores):

@@ -38,6 +38,7 @@ class ClassificationRun(Base):
     majority_f1: Mapped[float]
     spelling_f1: Mapped[float]
     parameters: Mapped[dict[str, Any]]  # what tuning chose in each fold
+    strict_accuracy: Mapped[float | None]
 
 
 class ClassifiedWord(Base):

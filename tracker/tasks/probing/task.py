@@ -1,111 +1,129 @@
 """A run of one classifier on one model and label set."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sqlalchemy import Connection, Row, insert, select
 
+from tracker.compute import ComputeContext
+from tracker.errors import Unanswerable
 from tracker.storage.bulk import insert_rows
+from tracker.storage.database import Database
 from tracker.storage.workspace import Workspace
-from tracker.task import EvaluationSpec, Record
-from tracker.tasks import steps
-from tracker.tasks.probing import tables as t
-from tracker.tasks.probing.results import Evaluation
-from tracker.tasks.probing.settings import VERSION, Settings
-from tracker.tasks.scores import classification_grids, classification_scores
+from tracker.table import Table
+from tracker.task import Axis, Computation, Evaluation, Metrics, Record, Shapes
+from tracker.tasks.probing import results, tables
+from tracker.tasks.probing.dataset import LabelSets
+from tracker.tasks.probing.settings import CLASSIFIERS, DEFAULT_CLASSIFIERS, VERSION, Settings
 from tracker.text.formats import csv_file
-from tracker.text.writing import publish
-from tracker.vectors.store import open_model
+from tracker.text.names import validate_choices
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-@dataclass(frozen=True)
-class ClassifySpec(EvaluationSpec):
+@dataclass(frozen=True, kw_only=True)
+class Classify(Settings, Evaluation):
     kind = "classify"
-    version = VERSION
     libraries = ("scikit-learn", "skops", "pymorphy3")
-    compute = staticmethod(steps.classify)
-    scores = staticmethod(classification_scores)
-    grids = staticmethod(classification_grids)
-    shown = ("weighted_f1", "spelling_f1", "coverage")  # few: MLflow orders them by alphabet
-
-    classifier: str
-    features: str
-    unseen: bool
-    seed: int
-    keep: bool
+    shown = ("strict_accuracy", "weighted_f1", "coverage")
+    dataset_kind = LabelSets()
+    dataset_axis = Axis("tasks", "dataset", ["animacy", "transitivity"])
+    method_axis = Axis("classifiers", "classifier", DEFAULT_CLASSIFIERS, DEFAULT_CLASSIFIERS)
 
     @property
-    def settings(self) -> Settings:
-        return Settings(self.classifier, self.features, self.unseen, self.seed, self.keep)
+    def version(self) -> int:
+        return VERSION
 
     @property
     def configuration(self) -> tuple[str, ...]:
         named = self.model, self.dataset, self.classifier, self.features
         return (*named, "unseen") if self.unseen else named
 
-    def check(self, workspace: Workspace) -> None:
+    @property
+    def method_label(self) -> str:
+        return "+".join(part for part in self.configuration[2:] if part != "vectors")
+
+    def check(self, workspace: Workspace, shapes: Shapes) -> None:
+        validate_choices("classifier", self.classifier, CLASSIFIERS)
+        super().check(workspace, shapes)
+        if self.unseen and (shape := shapes[self.model]) and not shape.has_subwords:
+            raise Unanswerable(
+                f"--unseen builds vectors from subwords, which {self.model} lacks: use a fastText "
+                "model from a .bin file or a gensim save, or train one with --subwords."
+            )
+
+    def check_answerable(self, workspace: Workspace) -> None:
         from tracker.tasks.probing.problem import build_dataset
 
-        folder, labels = self.subject(workspace)
-        build_dataset(open_model(folder), labels, self.settings)
+        build_dataset(*self.inputs(workspace), self)
 
-    def gather(self, workspace: Workspace) -> tuple[Any, ...]:
-        return *self.subject(workspace), self.settings, workspace.store.cache_dir("baselines")
+    def prepare(self, workspace: Workspace) -> Computation:
+        (vectors, labels), cache = self.inputs(workspace), workspace.store.cache_dir("baselines")
+
+        def compute(context: ComputeContext) -> results.Evaluation:
+            from tracker.tasks.probing.evaluation import evaluate
+
+            return evaluate(vectors, labels, self, context, cache)
+
+        return compute
 
     def save(
         self,
         workspace: Workspace,
         connection: Connection,
         run: Row[Any],
-        result: tuple[Evaluation, Path],
-    ) -> None:
-        found, scratch = result
+        result: results.Evaluation,
+    ) -> Metrics:
+        metrics = {
+            "strict_accuracy": int(result.confusion.trace()) / result.labelled,
+            "weighted_f1": result.scores[0].weighted_f1,
+            "macro_f1": result.scores[0].macro_f1,
+            "majority_f1": result.majority_f1,
+            "spelling_f1": result.spelling_f1,
+            "coverage": result.coverage,
+            "words": result.scored,
+        }
+        options = {"classifier": self.classifier, "features": self.features, "unseen": self.unseen}
         connection.execute(
-            insert(t.ClassificationRun).values(
-                run_id=run.id,
-                classifier=self.classifier,
-                features=self.features,
-                unseen=self.unseen,
-                words=found.scored,
-                coverage=found.coverage,
-                weighted_f1=found.scores[0].weighted_f1,
-                macro_f1=found.scores[0].macro_f1,
-                majority_f1=found.majority_f1,
-                spelling_f1=found.spelling_f1,
-                parameters={"folds": found.parameters},
+            insert(tables.ClassificationRun).values(
+                run_id=run.id, parameters={"folds": result.parameters}, **options, **metrics
             )
         )
-        words = zip(
-            found.indices.tolist(),
-            found.predicted,
-            found.score.tolist(),
-            found.folds.tolist(),
-            found.frequency_ranks,
-            strict=True,
-        )
-        labels = [score.label for score in found.classes]
-        cells = (
-            (labels[i], labels[j], int(n)) for (i, j), n in np.ndenumerate(found.confusion) if n
-        )
-        slices = ((name, i, *rest) for i, (name, *rest) in enumerate(found.scores))
-        insert_rows(connection, t.ClassifiedWord, ((run.id, *word) for word in words))
-        insert_rows(connection, t.SliceScore, ((run.id, *score) for score in slices))
-        insert_rows(connection, t.ClassScore, ((run.id, *score) for score in found.classes))
-        insert_rows(connection, t.Confusion, ((run.id, *cell) for cell in cells))
-        if found.classifier:
-            (scratch / "classifier").write_bytes(found.classifier)
-            publish(scratch / "classifier", workspace.store.classifier(run.token))
+        words = {
+            "position": result.indices.tolist(),
+            "predicted": result.predicted,
+            "score": result.score.tolist(),
+            "fold": result.folds.tolist(),
+            "frequency_rank": result.frequency_ranks,
+        }
+        labels = [score.label for score in result.classes]
+        cells = [
+            (labels[i], labels[j], int(n)) for (i, j), n in np.ndenumerate(result.confusion) if n
+        ]
+        slices = [(i, *score) for i, score in enumerate(result.scores)]
+        for table, columns, rows in (
+            (tables.ClassifiedWord, words, zip(*words.values(), strict=True)),
+            (tables.SliceScore, ["position", "slice", "words", "weighted_f1", "macro_f1"], slices),
+            (tables.ClassScore, results.ClassScore._fields, result.classes),
+            (tables.Confusion, ["label", "predicted", "words"], cells),
+        ):
+            insert_rows(connection, table, ["run_id", *columns], ((run.id, *row) for row in rows))
+        if result.classifier:
+            with workspace.store.scratch() as scratch:
+                (file := scratch / "classifier").write_bytes(result.classifier)
+                workspace.db.owner.put_classifier(file, run.token)
+        return metrics
 
     def record(self, workspace: Workspace, run: Row[Any]) -> Record:
         from tracker.analysis.figures.confusion import confusion_picture
 
-        db = workspace.db
-        (scores,) = classification_scores(db, [run.id]).records()
-        classes = db.table(select(t.ClassScore).filter_by(run_id=run.id).order_by("label"))
-        slices = db.table(select(t.SliceScore).filter_by(run_id=run.id).order_by("position"))
-        metrics = {name: scores[name] for name in (*self.shown, "macro_f1", "majority_f1", "words")}
+        db, metrics = workspace.db, super().record(workspace, run).metrics
+        classes = db.table(select(tables.ClassScore).filter_by(run_id=run.id).order_by("label"))
+        slices = db.table(select(tables.SliceScore).filter_by(run_id=run.id).order_by("position"))
         metrics |= {f"f1/{row['label']}": row["f1"] for row in classes.records()}
         metrics |= {
             f"weighted_f1/{row['slice']}": row["weighted_f1"] for row in slices.records()[1:]
@@ -117,3 +135,34 @@ class ClassifySpec(EvaluationSpec):
             "classifier.skops": workspace.store.classifier(run.token),
         }
         return Record(metrics, artifacts)
+
+    @classmethod
+    def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":
+        """One row a run."""
+        stored = tables.ClassificationRun
+        columns = [c for c in stored.__table__.c if c.name not in ("run_id", "parameters")]
+        return db.table(cls.select_runs(run_ids).join(stored).add_columns(*columns)).frame()
+
+    @classmethod
+    def tables(cls, db: Database, results: "pd.DataFrame") -> list[Table]:
+        """Weighted F1 as task x classifier, beside the baselines on the same words."""
+        results = results.rename(columns={"majority_f1": "majority", "spelling_f1": "spelling"})
+        results["model"] += results.unseen.map({True: " +unseen", False: ""})
+        axes = ["task", *(axis for axis in ("model", "features") if results[axis].nunique() > 1)]
+        fixed = ", ".join(results[a].iloc[0] for a in ("model", "features") if a not in axes)
+        shared = ["majority", "spelling", "words", "coverage"]
+
+        def by_classifier(score: str, index: list[str]) -> "pd.DataFrame":
+            return results.pivot_table(score, index, "classifier", sort=False).reset_index()
+
+        f1 = by_classifier("weighted_f1", axes + shared)
+        baselines = "Baselines on the same words: the majority class, and a linear SVM on spelling."
+        strict = "Right labels among all labelled words: one that the model lacks counts as wrong."
+        return [
+            Table.of(
+                f1[[*axes, *results.classifier.unique(), *shared]],
+                f"{fixed}: weighted F1, out of fold",
+                [baselines],
+            ),
+            Table.of(by_classifier("strict_accuracy", axes), f"{fixed}: strict accuracy", [strict]),
+        ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracker.arrays import Floats
+from tracker.compute import ComputeContext
 from tracker.errors import Unanswerable
 from tracker.tasks.similarity.pairs import SimilaritySet
 from tracker.vectors.model import Vectors
@@ -13,10 +14,11 @@ FEWEST_PAIRS = 3  # any two points correlate perfectly
 
 
 @dataclass(frozen=True)
-class Similarity:
+class SimilarityResult:
     cosines: Floats  # (pairs,) NaN where the model lacks either word
     spearman: float | None  # None if the ratings or the cosines are all equal
     pearson: float | None
+    strict_accuracy: float | None  # None if the ratings are all equal
 
 
 def cosines(model: Vectors, pairs: SimilaritySet) -> Floats:
@@ -36,12 +38,28 @@ def cosines(model: Vectors, pairs: SimilaritySet) -> Floats:
     return found
 
 
-def evaluate(model: Vectors, pairs: SimilaritySet) -> Similarity:
+def evaluate(model: Vectors, pairs: SimilaritySet, context: ComputeContext) -> SimilarityResult:
     from scipy.stats import pearsonr, spearmanr
 
-    found = cosines(model, pairs)
-    covered = ~np.isnan(found)
-    ours, theirs = found[covered], np.array([pair.score for pair in pairs])[covered]
+    found, ratings = cosines(model, pairs), np.array([pair.score for pair in pairs])
+    covered, strict = ~np.isnan(found), strict_accuracy(ratings, found)
+    ours, theirs = found[covered], ratings[covered]
     if not (np.ptp(ours) and np.ptp(theirs)):
-        return Similarity(found, None, None)
-    return Similarity(found, float(spearmanr(ours, theirs)[0]), float(pearsonr(ours, theirs)[0]))
+        return SimilarityResult(found, None, None, strict)
+    spearman, pearson = spearmanr(ours, theirs)[0], pearsonr(ours, theirs)[0]
+    return SimilarityResult(found, float(spearman), float(pearson), strict)
+
+
+def strict_accuracy(ratings: Floats, cosines: Floats) -> float | None:
+    """Of every two pairs with different ratings, the share that the cosines put in that order.
+
+    An unknown pair's NaN is never in order, so lacking a word cannot raise the score.
+    """
+    order = np.argsort(ratings)
+    ratings, cosines = ratings[order], cosines[order]
+    rated_lower = np.searchsorted(ratings, ratings)
+    right = sum(
+        np.count_nonzero(cosines[:lower] < cosine)
+        for lower, cosine in zip(rated_lower, cosines, strict=True)
+    )
+    return float(right / rated_lower.sum()) if rated_lower.any() else None

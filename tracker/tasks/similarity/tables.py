@@ -28,6 +28,8 @@ class SimilarityRun(Base):
     covered: Mapped[int]
     spearman: Mapped[float | None]
     pearson: Mapped[float | None]
+    strict_accuracy: Mapped[float | None]
+    coverage: Mapped[float | None]
 
 
 class PairCosine(Base):

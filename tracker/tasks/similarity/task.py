@@ -1,56 +1,68 @@
 """A run of one model on one similarity set."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import isnan
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, insert, select
 
 from tracker.storage.bulk import insert_rows
+from tracker.storage.database import Database
 from tracker.storage.workspace import Workspace
-from tracker.task import EvaluationSpec, Record
-from tracker.tasks import steps
-from tracker.tasks.scores import similarity_scores
-from tracker.tasks.similarity.evaluation import Similarity, cosines
+from tracker.task import Computation, Evaluation, Metrics, Record
+from tracker.tasks.similarity.dataset import SimilaritySets
+from tracker.tasks.similarity.evaluation import SimilarityResult, cosines, evaluate
 from tracker.tasks.similarity.tables import PairCosine, RatedPair, SimilarityRun
 from tracker.text.formats import csv_file
-from tracker.vectors.store import open_model
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-@dataclass(frozen=True)
-class SimilaritySpec(EvaluationSpec):
+@dataclass(frozen=True, kw_only=True)
+class Similarity(Evaluation):
     kind = "similarity"
-    version = 1
     libraries = ("scipy",)
-    compute = staticmethod(steps.similarity)
-    scores = staticmethod(similarity_scores)
-    shown = ("spearman", "pearson", "coverage")
+    shown = ("strict_accuracy", "spearman", "coverage")
+    dataset_kind = SimilaritySets()
 
-    @property
-    def configuration(self) -> tuple[str, ...]:
-        return self.model, self.dataset
+    def check_answerable(self, workspace: Workspace) -> None:
+        cosines(*self.inputs(workspace))
 
-    def check(self, workspace: Workspace) -> None:
-        folder, pairs = self.subject(workspace)
-        cosines(open_model(folder), pairs)
-
-    def gather(self, workspace: Workspace) -> tuple[Any, ...]:
-        return self.subject(workspace)
+    def prepare(self, workspace: Workspace) -> Computation:
+        return partial(evaluate, *self.inputs(workspace))
 
     def save(
-        self, workspace: Workspace, connection: Connection, run: Row[Any], result: Similarity
-    ) -> None:
+        self, workspace: Workspace, connection: Connection, run: Row[Any], result: SimilarityResult
+    ) -> Metrics:
         found = [None if isnan(cosine) else cosine for cosine in result.cosines.tolist()]
-        counts = len(found), len(found) - found.count(None)
-        insert_rows(connection, SimilarityRun, [(run.id, *counts, result.spearman, result.pearson)])
-        insert_rows(connection, PairCosine, ((run.id, *each) for each in enumerate(found)))
+        covered = len(found) - found.count(None)
+        metrics = {
+            "strict_accuracy": result.strict_accuracy,
+            "spearman": result.spearman,
+            "pearson": result.pearson,
+            "coverage": covered / len(found),
+        }
+        summary = {"run_id": run.id, "pairs": len(found), "covered": covered, **metrics}
+        connection.execute(insert(SimilarityRun), summary)
+        rows = ((run.id, *each) for each in enumerate(found))
+        insert_rows(connection, PairCosine, ["run_id", "position", "cosine"], rows)
+        return metrics
 
     def record(self, workspace: Workspace, run: Row[Any]) -> Record:
-        (scores,) = similarity_scores(workspace.db, [run.id]).records()
         pairs = workspace.db.table(
             select(RatedPair.word1, RatedPair.word2, RatedPair.rating, PairCosine.cosine)
             .join(PairCosine, PairCosine.position == RatedPair.position)
             .where(RatedPair.dataset_id == run.dataset_id, PairCosine.run_id == run.id)
             .order_by(RatedPair.position)
         )
-        return Record({name: scores[name] for name in self.shown}, {"pairs.csv": csv_file(pairs)})
+        return Record(super().record(workspace, run).metrics, {"pairs.csv": csv_file(pairs)})
+
+    @classmethod
+    def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":
+        """One row a run."""
+        s = SimilarityRun
+        columns = s.pairs, s.covered, s.coverage, s.spearman, s.pearson, s.strict_accuracy
+        return db.table(cls.select_runs(run_ids).join(s).add_columns(*columns)).frame()

@@ -20,7 +20,6 @@ from mlflow.store.artifact.artifact_repository_registry import get_artifact_repo
 from tracker.errors import TrackerError
 from tracker.storage.tables import RemovedRun, Run, StudyRun
 from tracker.storage.workspace import Workspace
-from tracker.tasks import KINDS, spec_of
 from tracker.tracking.mirror import target
 from tracker.tracking.mirror.client import PREFIX, experiment, opened, safe_key, table_link
 
@@ -38,7 +37,7 @@ def update(workspace: Workspace, own: Collection[int]) -> None:
     """Mirror a command's own runs, and a little of any backlog."""
     with opened(workspace, patient=False) as client:
         _forget_removed(workspace, client)
-        showing_progress = target.is_mirrored() & (Run.status == "running")
+        showing_progress = target.is_mirrored(workspace) & (Run.status == "running")
         runs = workspace.db.rows(
             sa.select(Run).where(target.is_behind(workspace) | showing_progress)
         )
@@ -56,7 +55,9 @@ def sync(workspace: Workspace) -> int:
     """Check every run, also those that were mirrored once."""
     with opened(workspace, patient=True) as client:
         _forget_removed(workspace, client)
-        runs = workspace.db.rows(sa.select(Run).where(target.is_mirrored()).order_by(Run.id))
+        runs = workspace.db.rows(
+            sa.select(Run).where(target.is_mirrored(workspace)).order_by(Run.id)
+        )
         copier = _Copier(workspace, client)
         copies = _copies(client, [copier.experiment_id(kind) for kind in {r.kind for r in runs}])
         for run in runs:
@@ -69,7 +70,10 @@ def links(workspace: Workspace) -> dict[str, str]:
     with suppress(TrackerError):
         update(workspace, own=())
     with opened(workspace, patient=True) as client:
-        found = {kind: client.get_experiment_by_name(PREFIX + kind) for kind in (*KINDS, "reports")}
+        found = {
+            kind: client.get_experiment_by_name(PREFIX + kind)
+            for kind in (*workspace.tasks, "reports")
+        }
         return {
             kind: table_link(e) for kind, e in found.items() if e and e.lifecycle_stage == "active"
         }
@@ -92,7 +96,9 @@ class _Copier:
     def __init__(self, workspace: Workspace, client: MlflowClient) -> None:
         self.workspace, self.client = workspace, client
         self.experiment_id = cache(
-            lambda kind: experiment(workspace, client, kind, KINDS[kind].shown).experiment_id
+            lambda kind: (
+                experiment(workspace, client, kind, workspace.tasks[kind].shown).experiment_id
+            )
         )
 
     def copy(self, run: sa.Row[Any], copies: list[Copy]) -> None:
@@ -133,7 +139,7 @@ class _Copier:
         return first
 
     def _fill(self, run: sa.Row[Any], copy: Copy) -> None:
-        spec, run_id = spec_of(run), copy.info.run_id
+        spec, run_id = self.workspace.task_of(run), copy.info.run_id
         params = [
             Param(name, str(value))
             for name, value in spec.params(self.workspace).items()

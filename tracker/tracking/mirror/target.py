@@ -9,7 +9,6 @@ from tracker.hashing import content_hash
 from tracker.redaction import redact
 from tracker.storage.tables import RemovedRun, Run
 from tracker.storage.workspace import Workspace
-from tracker.tasks import KINDS
 
 
 def local_file(workspace: Workspace) -> Path | None:
@@ -35,9 +34,9 @@ def mark(workspace: Workspace) -> str:
     return f"{content_hash(address(workspace))[:12]}:"
 
 
-def is_mirrored() -> ColumnElement[bool]:
+def is_mirrored(workspace: Workspace) -> ColumnElement[bool]:
     """The runs that MLflow should show."""
-    live = [kind for kind, spec in KINDS.items() if spec.live]
+    live = [kind for kind, spec in workspace.tasks.items() if spec.live]
     return (Run.status == "finished") | (Run.kind.in_(live) & (Run.attempt > 0))
 
 
@@ -45,8 +44,8 @@ def is_behind(workspace: Workspace) -> ColumnElement[bool]:
     """The runs that MLflow lacks, or shows in an earlier status."""
     file = local_file(workspace)
     if file and not file.exists():
-        return is_mirrored()
-    return is_mirrored() & (
+        return is_mirrored(workspace)
+    return is_mirrored(workspace) & (
         func.coalesce(Run.mirrored, "") != literal(mark(workspace)) + Run.status
     )
 

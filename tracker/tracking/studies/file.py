@@ -1,87 +1,40 @@
-"""The form of a study file."""
+"""A study file, read into tasks. Its tables and keys are the tasks' own kinds and options."""
 
 import json
 import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, TypeAdapter, ValidationError
 
 from tracker.errors import TrackerError
 from tracker.resources import SEEDS
-from tracker.storage.datasets import BUILTIN_SUITE
-from tracker.tasks.analogies.methods import PAPER_METHODS
-from tracker.tasks.probing.settings import DEFAULT_CLASSIFIERS
-from tracker.tasks.requests import PAPER_TASKS
+from tracker.storage.workspace import Workspace
+from tracker.task import Evaluation, ModelTask, Task
 from tracker.text.names import unknown
-from tracker.vectors.recipe import Recipe
-from tracker.vectors.training.settings import Training
+from tracker.tracking.requests import grid
 
 BUILTIN = {file.stem: file for file in sorted((SEEDS / "studies").glob("*.toml"))}
 Names = Annotated[list[str], Field(min_length=1)]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+@dataclass(frozen=True)
+class Grid:
+    """One `[[kind]]` table. Those of one kind and title are printed together."""
+
+    title: str
+    tasks: list[Evaluation]
 
 
-class _Step(_Part):
-    @model_validator(mode="before")
-    @classmethod
-    def _gather_options(cls, table: Any) -> Any:
-        """Keys that are not the step's own are its `options`, spelt with - or _."""
-        if not isinstance(table, dict):
-            return table
-        table = {key.replace("-", "_"): value for key, value in table.items()}
-        own = {field.alias or name for name, field in cls.model_fields.items()} - {"options"}
-        return {key: table.pop(key) for key in own & set(table)} | {"options": table}
-
-
-class Train(_Step):
-    corpus: str | None = None  # relative to the study file; `--corpus` is the default
-    options: Training
-
-
-class Derive(_Step):
-    parent: str = Field(alias="from")
-    vocab_of: list[str] = []
-    options: Recipe
-
-
-class Grid(_Part):
-    title: str = ""  # grids of one kind and title are printed as one table
-    models: Names
-
-
-class Analogies(Grid):
-    methods: Names = PAPER_METHODS
-    suites: Names = [BUILTIN_SUITE]
-
-
-class Classify(Grid):
-    tasks: Names = PAPER_TASKS
-    classifiers: Names = list(DEFAULT_CLASSIFIERS)
-    features: str = "vectors"
-    unseen: bool = False
-    keep: bool = True
-
-
-class Similarity(Grid):
-    datasets: list[str] = []  # none means all
-
-
-class Study(_Part):
-    description: str = ""
-    pull: list[str] = []
-    train: dict[str, Train] = {}
-    derive: dict[str, Derive] = {}
-    analogies: list[Analogies] = []
-    classify: list[Classify] = []
-    similarity: list[Similarity] = []
-
-    @property
-    def grids(self) -> list[Analogies | Classify | Similarity]:
-        return [*self.analogies, *self.classify, *self.similarity]
+@dataclass(frozen=True)
+class Study:
+    name: str
+    description: str
+    pull: list[str]
+    models: list[ModelTask]
+    grids: list[Grid]
 
 
 def find_study(name: str | Path) -> Path:
@@ -92,17 +45,82 @@ def find_study(name: str | Path) -> Path:
     raise unknown("study file or built-in study", str(name), BUILTIN)
 
 
-def read_study(path: Path) -> Study:
+def read_study(workspace: Workspace, path: Path, corpus: Path | None, seed: int) -> Study:
+    """`corpus` is for the steps that name none. `seed` is added to each step's own."""
     try:
-        return Study.model_validate_json(
-            json.dumps(tomllib.loads(path.read_text("utf-8-sig")), default=str)
-        )
-    except ValidationError as invalid:
-        # A misspelt key is also a missing one, and the misspelling is the news.
-        error = min(invalid.errors(), key=lambda error: error["type"] == "missing")
-        place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in error["loc"])
-        misspelt = error["type"] in ("extra_forbidden", "unexpected_keyword_argument")
-        cause = "there is no such key" if misspelt else error["msg"].lower()
-        raise TrackerError(f"{path}: {place.replace('.options', '')}: {cause}.") from None
-    except (ValueError, TrackerError) as error:
-        raise TrackerError(f"{path}: {error}") from None
+        text = tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise TrackerError(str(error)) from None
+    types: dict[str, Any] = {"description": str, "pull": list[str]}
+    for kind, task in workspace.tasks.items():
+        types[kind] = dict[str, dict[str, Any]] if issubclass(task, ModelTask) else list[Any]
+    tables = _validated("", text, types)
+    study = Study(path.stem, tables.get("description", ""), tables.get("pull", []), [], [])
+    for kind, task in workspace.tasks.items():
+        if issubclass(task, ModelTask):
+            for name, entry in tables.get(kind, {}).items():
+                options = _options(f"{kind}.{name}.", entry, task, {}, ["name"], seed)
+                if "corpus" in options:
+                    options["corpus"] = str(path.parent / options["corpus"])
+                elif corpus and task.needs_corpus:
+                    options["corpus"] = str(corpus)
+                study.models.append(task(name=name, **options))
+        elif issubclass(task, Evaluation):
+            for number, entry in enumerate(tables.get(kind, []), 1):
+                study.grids.append(_grid(workspace, f"{kind}.{number}.", entry, task, seed))
+    return study
+
+
+def _grid(workspace: Workspace, place: str, entry: Any, task: type[Evaluation], seed: int) -> Grid:
+    axes = [axis for axis in (task.dataset_axis, task.method_axis) if axis]
+    lists = {"title": str, "models": Names} | {
+        axis.argument: Names if axis.default else list[str] for axis in axes
+    }
+    options = _options(place, entry, task, lists, ["model", *(axis.field for axis in axes)], seed)
+    if "models" not in options:
+        raise TrackerError(f"{place}models: this key is needed.")
+    title, models = options.pop("title", ""), options.pop("models")
+    datasets = options.pop(task.dataset_axis.argument, ())
+    methods = options.pop(task.method_axis.argument, ()) if task.method_axis else ()
+    return Grid(title, grid(workspace, task, models, datasets, methods, False, options))
+
+
+def _options(
+    place: str,
+    entry: Any,
+    task: type[Task],
+    other_keys: Mapping[str, Any],
+    given_otherwise: Sequence[str],
+    seed: int,
+) -> dict[str, Any]:
+    """An entry's values by the names of the task's fields, with any `other_keys`."""
+    by_key = {
+        field.metadata.get("key", field.name): field
+        for field in fields(task)
+        if field.name in task.options() and field.name not in given_otherwise
+    }
+    values = _validated(place, entry, {key: f.type for key, f in by_key.items()} | {**other_keys})
+    for key, field in by_key.items():
+        if key in values:
+            values[field.name] = values.pop(key)
+        elif field.default is MISSING:
+            raise TrackerError(f"{place}{key}: this key is needed.")
+    if "seed" in by_key:
+        values["seed"] = values.get("seed", 0) + seed
+    return values
+
+
+def _validated(place: str, table: Any, types: Mapping[str, Any]) -> dict[str, Any]:
+    """A table whose keys, spelt with - or _, all have values of these types."""
+    if not isinstance(table, dict):
+        raise TrackerError(f"{place.rstrip('.')}: this must be a table.")
+    values = {}
+    for written, value in table.items():
+        if (key := written.replace("-", "_")) not in types:
+            raise TrackerError(f"{place}{written}: there is no such key.")
+        try:
+            text = json.dumps(value, default=str)
+            values[key] = TypeAdapter(types[key]).validate_json(text, strict=True)
+        except ValidationError as error:
+            raise TrackerError(f"{place}{written}: {error.errors()[0]['msg'].lower()}.") from None
+    return values

@@ -1,9 +1,9 @@
 """Working through a study in stages, each enqueued once its models exist."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from sqlalchemy import select
@@ -14,13 +14,12 @@ from tracker.storage.model_files import pull_model
 from tracker.storage.tables import Run, StudyRun
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
-from tracker.task import Spec
-from tracker.tasks import requests
+from tracker.task import ModelTask, Task
 from tracker.tracking import queue
 from tracker.tracking.batch import Batch, failures, results, work_off
 from tracker.tracking.listing import runs_table
-from tracker.tracking.studies.file import Analogies, Classify, Similarity
-from tracker.tracking.studies.plan import Plan, kind_of, make_plan
+from tracker.tracking.requests import check_seed
+from tracker.tracking.studies.plan import Plan, make_plan
 
 
 def run_study(
@@ -33,19 +32,22 @@ def run_study(
     enqueue_only: bool = False,
 ) -> Batch:
     """Run a study file or a built-in study. Running it again resumes it."""
-    requests.check_seed(seed)
-    plan = make_plan(workspace, study, Path(corpus) if corpus else None)
+    check_seed(seed)
+    if workspace.db.exists() and dry_run:
+        workspace.db.rows(select(1))  # says so if it needs an upgrade
+    elif workspace.db.exists():
+        set_up(workspace)
+    plan = make_plan(workspace, study, Path(corpus) if corpus else None, seed)
     if dry_run:
         return Batch.of(plan.table())
     set_up(workspace)
-    return _Progress(workspace, plan, seed, enqueue_only).run()
+    return _StudyRunner(workspace, plan, enqueue_only).run()
 
 
 @dataclass
-class _Progress:
+class _StudyRunner:
     workspace: Workspace
     plan: Plan
-    seed: int
     enqueue_only: bool
     missing: set[str] = field(default_factory=set)  # models that failed, or are still in the queue
     failures: list[str] = field(default_factory=list)
@@ -62,40 +64,33 @@ class _Progress:
             self._make(stage)
         tables: dict[tuple[str, str], list[int]] = defaultdict(list)
         for grid in study.grids:
-            for model in grid.models:
-                ids = self._enqueue(model, [model], partial(self._evaluations, grid, model))
-                tables[kind_of(grid), grid.title] += ids
-        self._finish(list({run_id: None for ids in tables.values() for run_id in ids}))
+            for model, tasks in groupby(grid.tasks, lambda task: task.model):
+                tables[grid.tasks[0].kind, grid.title] += self._enqueue(model, list(tasks))
+        self._finish([run_id for ids in tables.values() for run_id in ids])
         if self.missing:
             workspace.observer.note(
                 f"Steps that need {', '.join(sorted(self.missing))} wait: run the study again "
                 "once those models can be had."
             )
-        members = select(StudyRun.run_id).filter_by(study=self.plan.name)
-        listing = runs_table(workspace, Run.id.in_(members))
         if self.enqueue_only or not tables:
-            return Batch.of(listing, self.failures)
+            members = select(StudyRun.run_id).filter_by(study=study.name)
+            return Batch.of(runs_table(workspace, Run.id.in_(members)), self.failures)
         return self._results(tables)
 
-    def _make(self, names: list[str]) -> None:
-        study, made = self.plan.study, {}
-        for name in names:
-            step = study.derive.get(name)
-            needs = [step.parent, *step.vocab_of] if step else []
-            made[name] = self._enqueue(name, needs, partial(self._making, name))
-        self._finish([run_id for ids in made.values() for run_id in ids])
-        for name, ids in made.items():
-            if not ids or queue.require_run(self.workspace, ids[0]).status != "finished":
-                self.missing.add(name)
+    def _make(self, tasks: list[ModelTask]) -> None:
+        runs = [self._enqueue(task.name, [task]) for task in tasks]
+        self._finish([run_id for ids in runs for run_id in ids])
+        for task, ids in zip(tasks, runs, strict=True):
+            if not ids or failures(self.workspace, ids):
+                self.missing.update(task.makes({}))
 
-    def _enqueue(
-        self, name: str, needs: list[str], specs: Callable[[], Sequence[Spec]]
-    ) -> list[int]:
-        if self.missing.isdisjoint(needs):
+    def _enqueue(self, model: str, tasks: Sequence[Task]) -> list[int]:
+        if self.missing.isdisjoint(tasks[0].models):
             try:
-                return queue.enqueue(self.workspace, specs(), self.plan.name)
+                resolved = [task.resolve(self.workspace) for task in tasks]
+                return queue.enqueue(self.workspace, resolved, self.plan.study.name)
             except (TrackerError, OSError) as error:
-                self.failures.append(f"{name}: {error}")
+                self.failures.append(f"{model}: {error}")
         return []
 
     def _finish(self, run_ids: list[int]) -> None:
@@ -103,34 +98,14 @@ class _Progress:
             work_off(self.workspace, run_ids)
             self.failures += failures(self.workspace, run_ids)
 
-    def _making(self, name: str) -> list[Spec]:
-        if step := self.plan.study.derive.get(name):
-            return [
-                requests.derive_spec(self.workspace, name, step.parent, step.options, step.vocab_of)
-            ]
-        training = self.plan.study.train[name].options
-        training = replace(training, seed=training.seed + self.seed)
-        return [requests.train_spec(self.workspace, name, self.plan.corpora[name], training)]
-
-    def _evaluations(self, grid: Analogies | Classify | Similarity, model: str) -> list[Spec]:
-        workspace, seed = self.workspace, self.seed
-        if isinstance(grid, Analogies):
-            return requests.analogy_specs(workspace, [model], grid.methods, grid.suites, seed)
-        if isinstance(grid, Similarity):
-            return requests.similarity_specs(workspace, [model], grid.datasets)
-        options = grid.model_dump(include={"features", "unseen", "keep"})
-        return requests.classify_specs(
-            workspace, [model], grid.tasks, grid.classifiers, seed=seed, **options
-        )
-
     def _results(self, tables: dict[tuple[str, str], list[int]]) -> Batch:
         """All tables' rows under one set of columns, and each table for reading."""
         records, grids = [], []
         for (kind, title), run_ids in tables.items():
-            batch = results(self.workspace, kind, list(dict.fromkeys(run_ids)))
-            records += [{"table": title, "kind": kind} | row for row in batch.rows.records()]
+            found = results(self.workspace, self.workspace.tasks[kind], run_ids)
+            records += [{"table": title, "kind": kind} | row for row in found.rows.records()]
             grids += [
-                replace(g, title=". ".join(filter(None, [title, g.title]))) for g in batch.grids
+                replace(g, title=". ".join(filter(None, [title, g.title]))) for g in found.grids
             ]
         columns = list({column: None for row in records for column in row})
         return Batch(

@@ -1,0 +1,85 @@
+"""An analogy run's result, as rows."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, Row, insert
+
+from tracker.arrays import Bools
+from tracker.storage.bulk import insert_rows
+from tracker.storage.tables import Base
+from tracker.tasks.analogies import results, tables
+from tracker.tasks.analogies.dataset import category_ids
+from tracker.tasks.analogies.packing import MODEL_ROW, OUTCOME, pack
+
+ROWS_AT_ONCE = 50_000
+PREDICTION_COLUMNS = (
+    *("run_id", "category_id", "target", "example", "model_row"),
+    *("expected_rank", "score", "expected_score", "outcome"),
+)
+
+
+def save_evaluation(
+    connection: Connection, run: Row[Any], result: results.Evaluation
+) -> dict[str, float | None]:
+    """Store all of it, and give its summary."""
+    ids, summary = category_ids(connection, run.dataset_id), results.headline(result.scores)
+
+    def save(table: type[Base], columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        """Each row starts with the position of its category."""
+        keyed = ((run.id, ids[category], *rest) for category, *rest in rows)
+        insert_rows(connection, table, ["run_id", "category_id", *columns], keyed)
+
+    connection.execute(
+        insert(tables.AnalogyRun).values(run_id=run.id, method=run.method, **summary)
+    )
+    columns = *results.CategoryScore._fields, "strict_accuracy", "coverage"
+    scores = ((i, *s, s.strict_accuracy, s.coverage) for i, s in enumerate(result.scores))
+    save(tables.AnalogyResult, columns, scores)
+    shapes = ((each.category, *each.shape) for each in result.geometry)
+    save(tables.CategoryGeometry, results.Shape._fields, shapes)
+    offsets = ((each.category, *offset) for each in result.geometry for offset in each.offsets)
+    save(tables.PairGeometry, results.Offset._fields, offsets)
+    save(tables.PairMatch, results.PairMatch._fields[1:], result.pairs)
+    answers = ((run.id, *answer) for answer in result.answers)
+    insert_rows(connection, tables.PredictedEntry, ["run_id", *results.Answer._fields], answers)
+    predictions = _prediction_rows(run.id, ids, result.predictions)
+    insert_rows(connection, tables.Prediction, PREDICTION_COLUMNS, predictions)
+    save(
+        tables.PackedPredictions, ["outcomes", "model_rows"], _packed(result.predictions, len(ids))
+    )
+    return summary
+
+
+def _packed(p: results.Predictions, categories: int) -> Iterator[tuple[int, bytes, bytes]]:
+    starts = np.searchsorted(p.category, range(1, categories))
+    parts = zip(np.split(p.outcome, starts), np.split(p.row, starts), strict=True)
+    for category, (outcomes, rows) in enumerate(parts):
+        yield category, pack(outcomes, OUTCOME), pack(rows, MODEL_ROW)
+
+
+def _prediction_rows(
+    run_id: int, ids: list[int], p: results.Predictions
+) -> Iterator[Sequence[object]]:
+    for start in range(0, len(p.target), ROWS_AT_ONCE):
+        part = slice(start, start + ROWS_AT_ONCE)
+        scores = p.score[part].round(7), p.expected_score[part].round(7)  # float32 holds no more
+        yield from zip(
+            [run_id] * len(p.target[part]),
+            np.take(ids, p.category[part]).tolist(),
+            p.target[part].tolist(),
+            p.example[part].tolist(),
+            _or_null(p.row[part], p.row[part] < 0),
+            _or_null(p.rank[part], p.rank[part] == 0),
+            *(_or_null(score, np.isnan(score)) for score in scores),
+            p.outcome[part].tolist(),
+            strict=True,
+        )
+
+
+def _or_null(values: NDArray[Any], absent: Bools) -> list[Any]:
+    objects = values.astype(object)
+    objects[absent] = None
+    return list(objects.tolist())

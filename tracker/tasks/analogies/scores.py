@@ -1,0 +1,106 @@
+"""The stored scores of analogy runs, as frames and as the tables that a run prints."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sqlalchemy import select
+
+from tracker.storage.database import Database
+from tracker.storage.tables import Dataset, Run, StoredModel
+from tracker.table import Table
+from tracker.tasks.analogies.results import HEADLINE_PAIRS, RATES
+from tracker.tasks.analogies.tables import AnalogyResult, AnalogyRun, StoredCategory
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+METHODS_A_TABLE = 5  # what fits 80 columns beside the titles and the coverage
+NEEDS_FORMS = "Needs word forms, which a lemmatised model lacks."
+_SCORES = "questions", "answerable", "correct", *RATES
+_RUNS = (
+    select(Run.id.label("run_id"), StoredModel.name.label("model"), Dataset.name.label("suite"))
+    .select_from(Run)
+    .join(StoredModel)
+    .join(Dataset)
+)
+
+
+def category_scores(db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":
+    """One row for each run and category."""
+    s, c = AnalogyResult, StoredCategory
+    query = (
+        _RUNS.join(s, s.run_id == Run.id)
+        .join(c, c.id == s.category_id)
+        .add_columns(c.name.label("category"), c.title, Run.method)
+        .add_columns(*(getattr(s, name) for name in _SCORES))
+        .add_columns(s.in_mean, c.needs_forms, c.category_group)
+    )
+    scores = db.table(query.where(Run.id.in_(run_ids)).order_by(Run.id, c.position)).frame()
+    return scores.astype(dict.fromkeys(RATES, float))
+
+
+def summary_scores(db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":
+    """One row a run, with its means over categories."""
+    scores = (getattr(AnalogyRun, name) for name in (*_SCORES, "categories"))
+    query = _RUNS.join(AnalogyRun).add_columns(Run.method, Run.traits, *scores)
+    summaries = db.table(query.where(Run.id.in_(run_ids)).order_by(Run.id)).frame()
+    return summaries.astype(dict.fromkeys(RATES, float))
+
+
+def accuracy_tables(db: Database, scores: "pd.DataFrame") -> list[Table]:
+    """Accuracy as category x method, for each model and suite."""
+    summaries = summary_scores(db, scores.run_id.unique().tolist()).set_index("run_id")
+    tables = []
+    for (model, suite), rows in scores.groupby(["model", "suite"], sort=False):
+        # Methods that were asked the same questions share one column of coverage.
+        runs = summaries.loc[rows.run_id.unique()]
+        alike = [group for _, group in runs.groupby(["questions", "answerable"], sort=False)]
+        fits = len(runs) + len(alike) <= METHODS_A_TABLE
+        for groups in [alike] if fits else [[group] for group in alike]:
+            tables.append(_accuracy_table(f"{model} on {suite}: accuracy", rows, groups))
+    return tables
+
+
+def _accuracy_table(title: str, scores: "pd.DataFrame", groups: list["pd.DataFrame"]) -> Table:
+    """From the summaries of runs, grouped by their coverage."""
+    import pandas as pd
+
+    columns = []
+    for runs in groups:
+        for run_id, summary in runs.iterrows():
+            column = _column(scores[scores.run_id == run_id], summary)
+            columns.append(column.accuracy.rename(summary.method))
+        columns.append(column.coverage)
+    runs, categories = pd.concat(groups), scores.category.nunique()
+    notes = [
+        f"{run.method} leaks: the answer is inside its mean offset, so its accuracy is inflated."
+        for _, run in runs.iterrows()
+        if run.traits.get("leaks")
+    ]
+    counts = " or ".join(map(str, sorted(runs.categories.unique())))
+    mean = f"The mean is over {counts} of {categories} categories"
+    if runs.categories.min() < categories:
+        mean += f": those with at least {HEADLINE_PAIRS}, or all, of their pairs answerable"
+    notes.append(f"{mean}. Its coverage is of all questions.")
+    notes.append("Strict accuracy counts unanswerable questions as wrong, in all categories.")
+    if scores.needs_forms.any():
+        notes.append(f"* {NEEDS_FORMS}")
+    return Table.of(pd.concat(columns, axis=1).reset_index(names="category"), title, notes)
+
+
+def _column(rows: "pd.DataFrame", summary: "pd.Series[float]") -> "pd.DataFrame":
+    """One run's accuracy and coverage: by category, by group, and overall."""
+    import pandas as pd
+
+    marks = rows.needs_forms.map({True: "*", False: ""})
+    categories = rows.set_index((rows.category + " " + rows.title).str.strip() + marks)
+    groups = rows.assign(accuracy=rows.accuracy.where(rows.in_mean)).groupby(
+        "category_group", sort=False
+    )
+    subtotals = groups[["accuracy"]].mean()
+    subtotals["coverage"] = groups.answerable.sum() / groups.questions.sum()
+    totals = pd.DataFrame(
+        {"accuracy": [summary.accuracy, summary.strict_accuracy]}, ["mean", "strict accuracy"]
+    ).assign(coverage=[summary.coverage, None])
+    parts = categories, subtotals.rename(index="mean of {}".format), totals
+    return pd.concat([part[["accuracy", "coverage"]].astype(float) for part in parts])

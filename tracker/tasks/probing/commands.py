@@ -1,0 +1,67 @@
+"""`run classify` and `label`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from tracker.errors import TrackerError
+from tracker.storage.model_files import load_model
+from tracker.storage.workspace import Workspace
+from tracker.table import Table
+from tracker.tasks.probing.task import Classify
+from tracker.tracking.batch import Batch
+from tracker.tracking.queue import require_run
+from tracker.tracking.requests import evaluate
+
+WORDS_AT_ONCE = 8192
+UNKNOWN_WORDS_NAMED = 10
+
+
+def run_classify(
+    workspace: Workspace,
+    models: Sequence[str] = (),
+    tasks: Sequence[str] = (),
+    classifiers: Sequence[str] = (),
+    **options: Any,
+) -> Batch:
+    """Predict labels from vectors, by cross-validation. Gives one row a run."""
+    return evaluate(workspace, Classify, models, tasks, classifiers, **options)
+
+
+def label(workspace: Workspace, run_id: int, words: Iterable[str]) -> Table:
+    """Apply a run's classifier to words, as a stream. A word with no vector gets no label."""
+    from tracker.tasks.probing.fitted import UNREADABLE
+    from tracker.tasks.probing.labelling import Labeller
+
+    run = require_run(workspace, run_id)
+    if (run.kind, run.status, run.spec.get("keep")) != (Classify.kind, "finished", True):
+        raise TrackerError(
+            f"Run {run_id} has no classifier: name a finished run of `tracker run classify`."
+        )
+    model, file = load_model(workspace, run.spec["model"]), workspace.store.classifier(run.token)
+    try:
+        labeller = Labeller(file.read_bytes(), model)
+    except (FileNotFoundError, *UNREADABLE):
+        raise TrackerError(
+            f"The store file {file} is missing or damaged: `tracker runs remove {run_id}`, and "
+            "classify again."
+        ) from None
+
+    def rows(stream: Iterator[str]) -> Iterator[tuple[str, str | None, float | None]]:
+        unknown = []
+        while batch := list(islice(stream, WORDS_AT_ONCE)):
+            if odd := [word for word in batch if not isinstance(word, str)]:
+                raise TrackerError(f"{odd[0]!r} is not a word: drop missing values first.")
+            for word, (predicted, score) in zip(batch, labeller.label(batch), strict=True):
+                if predicted is None:
+                    unknown.append(word)
+                yield word, predicted, score
+        if unknown:
+            named = ", ".join(unknown[:UNKNOWN_WORDS_NAMED])
+            if len(unknown) > UNKNOWN_WORDS_NAMED:
+                named += f" and {len(unknown) - UNKNOWN_WORDS_NAMED:,} more"
+            workspace.observer.note(f"No vector, so no label, for: {named}.")
+
+    return Table(
+        ["word", "label", "score"], rows(iter([words] if isinstance(words, str) else words))
+    )

@@ -1,0 +1,145 @@
+"""From what a user asks for to the tasks that answer it."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+from sqlalchemy import select
+
+from tracker.errors import TrackerError, Unanswerable
+from tracker.storage.datasets import dataset_names, set_up
+from tracker.storage.models import BUILTIN
+from tracker.storage.tables import Run, StoredModel
+from tracker.storage.workspace import Workspace
+from tracker.task import Evaluation, ModelShape, ModelTask, Task
+from tracker.text.names import validate_choices
+from tracker.tracking.batch import Batch, launch
+
+BUILTIN_SHAPE = ModelShape(250_002, 300, has_output=False, has_subwords=False)
+
+
+def evaluate(
+    workspace: Workspace,
+    task: type[Evaluation],
+    models: Sequence[str] = (),
+    datasets: Sequence[str] = (),
+    methods: Sequence[str] = (),
+    *,
+    all: bool = False,
+    enqueue_only: bool = False,
+    **options: Any,
+) -> Batch:
+    """Run every combination of the models, datasets and methods.
+
+    `all` means every value of each axis that is not named, skipping what a model cannot answer.
+    Otherwise `models` is needed, and the other axes have their defaults.
+    """
+    if not (models or all):
+        raise TrackerError(f"Name a model with --model, such as {BUILTIN}, or pass --all.")
+    shapes = _open(workspace)
+    tasks, skipped = [], {}
+    for each in grid(workspace, task, models or list(shapes), datasets, methods, all, options):
+        try:
+            each.check(workspace, shapes)
+            tasks.append(each)
+        except Unanswerable as cause:
+            if models:
+                raise
+            skipped[_skipped(each, cause)] = None
+    if tasks:
+        set_up(workspace)
+        tasks = [each.resolve(workspace) for each in tasks]
+    if tasks and all and not (models and datasets):
+        causes = _why_unanswerable(workspace, tasks)
+        skipped |= dict.fromkeys(filter(None, causes))
+        tasks = [each for each, cause in zip(tasks, causes, strict=True) if not cause]
+    if not tasks:
+        raise Unanswerable(f"Nothing can be run. {next(iter(skipped))}")
+    for line in skipped:
+        workspace.observer.note(line)
+    return launch(workspace, tasks, enqueue_only=enqueue_only)
+
+
+def make_model(
+    workspace: Workspace, task: type[ModelTask], *, enqueue_only: bool = False, **options: Any
+) -> Batch:
+    """Run one task that makes a model."""
+    _check_options(task, options)
+    making = task(**options)
+    making.check(workspace, _open(workspace))
+    set_up(workspace)
+    return launch(workspace, [making.resolve(workspace)], enqueue_only=enqueue_only)
+
+
+def grid(
+    workspace: Workspace,
+    task: type[Evaluation],
+    models: Sequence[str],
+    datasets: Sequence[str],
+    methods: Sequence[str],
+    everything: bool,
+    options: dict[str, Any],
+) -> list[Evaluation]:
+    """A task for each combination. An axis with no values named takes its default."""
+    _check_options(task, options)
+    if not datasets and not everything:
+        datasets = task.dataset_axis.default
+    datasets = datasets or dataset_names(workspace, kind := task.dataset_kind, parts=False)
+    if not datasets:
+        raise TrackerError(
+            f"No {kind.noun} is stored: add one with `tracker data import {kind.name}`."
+        )
+    axes = {"model": models, "dataset": datasets}
+    if axis := task.method_axis:
+        axes[axis.field] = methods or (axis.everything if everything else axis.default)
+    values = (
+        [names] if isinstance(names, str) else dict.fromkeys(names) for names in axes.values()
+    )
+    return [task(**dict(zip(axes, each, strict=True)), **options) for each in product(*values)]
+
+
+def model_shapes(workspace: Workspace) -> dict[str, ModelShape | None]:
+    """The models that can be evaluated with no download."""
+    m = StoredModel
+    query = select(m.name, m.words, m.dim, m.has_output, m.has_subwords).order_by(m.id)
+    stored = {name: ModelShape(*shape) for name, *shape in workspace.db.peek(query)}
+    return {BUILTIN: BUILTIN_SHAPE, **stored}
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise TrackerError(f"The seed is a number from 0 to {2**32 - 1}, not {seed}.")
+
+
+def _open(workspace: Workspace) -> dict[str, ModelShape | None]:
+    """An older database is migrated now, but a missing one is made only for a sound request."""
+    if workspace.db.exists():
+        set_up(workspace)
+    return model_shapes(workspace)
+
+
+def _check_options(task: type[Task], options: dict[str, Any]) -> None:
+    validate_choices("option", options, task.options())
+    check_seed(options.get("seed", 0))
+
+
+def _why_unanswerable(workspace: Workspace, tasks: list[Evaluation]) -> list[str | None]:
+    """For each task with nothing to compute, a line that says why."""
+    finished = workspace.db.rows(select(Run.identity).filter_by(status="finished"))
+    reused = {run.identity for run in finished}
+    causes: dict[tuple[object, ...], str | None] = {}
+    keys = [(task.model, task.dataset, *task.traits.items()) for task in tasks]
+    for task, key in zip(tasks, keys, strict=True):
+        if key not in causes and task.identity() not in reused:
+            causes[key] = None
+            try:
+                task.check_answerable(workspace)
+            except Unanswerable as cause:
+                causes[key] = _skipped(task, cause)
+            except TrackerError:
+                pass  # it fails as its own run, and the others finish
+    return [causes.get(key) for key in keys]
+
+
+def _skipped(task: Evaluation, cause: Unanswerable) -> str:
+    return f"Skipped {task.model} on {task.dataset}: {str(cause).rstrip('.')}."
