@@ -1,5 +1,7 @@
 """The Python API takes what notebooks have at hand, and the messages that both share."""
 
+from inspect import signature
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -57,3 +59,25 @@ def test_output_is_utf8_in_any_locale(cli, monkeypatch):
     tiny.set_up(cli)
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert "─\nкот" in cli.spawn("sql", "select 'кот'", encoding="utf-8").communicate()[0]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda lab: lab.run_analogies(), "Name a model with `models`, .* or pass `all`"),
+        (lambda lab: lab.derive_model("a", "tiny", drop_components=-1), "^`drop_components` is"),
+        (lambda lab: lab.run_classify("tiny", unseen=True), "^`unseen` builds"),
+        (lambda lab: lab.run_analogies("tiny", "--top"), "no method '--top'"),
+        (lambda lab: lab.run_analogies("tiny", sead=1), "no option 'sead'"),
+    ],
+)
+def test_errors_name_arguments_and_not_flags(cli, call, message):
+    tiny.set_up(cli)
+    with pytest.raises(TrackerError, match=message):
+        call(Tracker())
+
+
+def test_help_shows_a_tasks_options():
+    lab = Tracker()
+    assert {"models", "features", "unseen", "all"} <= {*signature(lab.run_classify).parameters}
+    assert signature(lab.train_model).parameters["dim"].default == 300

@@ -162,3 +162,27 @@ def test_dask_gives_the_same_predictions_though_a_worker_dies(cli):
         assert worker.wait(120) == 0, worker.stderr.read()
     rows = [list(row.values())[3:] for row in cli.sql(PREDICTIONS)]
     assert rows[:396] == rows[396:] != []
+
+
+@pytest.mark.parametrize(
+    ("action", "said"), [(["cancel"], "was cancelled"), (["remove", "--yes"], "was removed")]
+)
+def test_a_command_fails_if_its_run_is_taken_from_under_it(cli, action, said):
+    tiny.set_up(cli)
+    with held_up():
+        command = cli.spawn(*tiny.RUN, "--method", "3cosadd")
+        until(lambda: cli.json("runs", "list", "--status", "running"))
+        cli("runs", action[0], 1, *action[1:])
+    _, errors = command.communicate()
+    assert command.returncode == 1 and said in errors.splitlines()[-1]
+
+
+def test_a_run_that_is_queued_again_under_a_command_is_not_called_cancelled(cli):
+    tiny.set_up(cli)
+    with held_up():
+        command = cli.spawn(*tiny.RUN, "--method", "3cosadd")
+        until(lambda: cli.json("runs", "list", "--status", "running"))
+        cli("runs", "cancel", 1)
+        cli("runs", "retry", 1)
+    output, errors = command.communicate()
+    assert command.returncode == 0 and "0.667" in output and "cancelled" not in errors

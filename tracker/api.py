@@ -1,8 +1,10 @@
 """The Python API: the commands' own functions, with pandas frames for their tables."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from functools import partial, wraps
-from inspect import signature
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -18,12 +20,17 @@ from tracker.storage import datasets, model_files, models
 from tracker.storage.readonly import run_query
 from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
-from tracker.task import Task
+from tracker.task import Evaluation, Task
 from tracker.tasks import all_tasks
 from tracker.tasks.analogies.commands import run_analogies, solve
+from tracker.tasks.analogies.task import Analogies
 from tracker.tasks.making.commands import derive_model, train_model
+from tracker.tasks.making.derive import Derive
+from tracker.tasks.making.train import Train
 from tracker.tasks.probing.commands import label, run_classify
+from tracker.tasks.probing.task import Classify
 from tracker.tasks.similarity.commands import run_similarity
+from tracker.tasks.similarity.task import Similarity
 from tracker.tracking import listing, queue, removal, reporting, requests, worker
 from tracker.tracking.batch import Batch
 from tracker.tracking.mirror import background
@@ -31,6 +38,16 @@ from tracker.tracking.studies import running
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+# Commands in backticks and users' text in quotes stay as they are.
+_OPTION = re.compile(r"`[^`]*`|(?<!\w)'[^']*'|(?<![\w-])--(?P<option>[a-z]+(?:-[a-z]+)*)")
+_OTHER_NAMES = {
+    "category": ["categories"],
+    "classifier": ["methods"],
+    "from": ["parent", "source"],
+    "suite": ["datasets"],
+    "task": ["datasets"],
+}
 
 
 def _native(value: object) -> object:
@@ -40,15 +57,48 @@ def _native(value: object) -> object:
     return value
 
 
+def _in_python_terms(text: str, arguments: Collection[str]) -> str:
+    """A message with each option of the command named as the argument that stands for it."""
+
+    def argument(match: re.Match[str]) -> str:
+        if not match["option"]:
+            return match[0]
+        name = match["option"].replace("-", "_")
+        others = f"{name}s", *_OTHER_NAMES.get(name, ())
+        return f"`{next((each for each in (name, *others) if each in arguments), name)}`"
+
+    return _OPTION.sub(argument, text)
+
+
+def _signature(function: Callable[..., object], task: type[Task] | None) -> Signature:
+    """A function's signature, with the options of its task spelt out in place of `**options`."""
+    own = signature(function)
+    if task is None:
+        return own
+    request = requests.evaluate if issubclass(task, Evaluation) else requests.make_model
+    known = {**signature(task).parameters, **signature(request).parameters}
+    names = [name for name in task.options() if known[name].default is not Parameter.empty]
+    names += [name for name in ("all", "enqueue_only") if name in known]
+    added = [
+        known[n].replace(kind=Parameter.KEYWORD_ONLY) for n in names if n not in own.parameters
+    ]
+    return own.replace(parameters=[*list(own.parameters.values())[:-1], *added])
+
+
 def _plain(
     function: Callable[Concatenate[Workspace, P], T],
 ) -> Callable[Concatenate["Tracker", P], T]:
+    """A method that calls the function on the tracker's workspace."""
+
     @wraps(function)
     def method(self: "Tracker", /, *arguments: P.args, **options: P.kwargs) -> T:
         call: Callable[..., T] = function
         try:
             named = {name: _native(value) for name, value in options.items()}
             return call(self.workspace, *map(_native, arguments), **named)
+        except TrackerError as error:
+            error.args = (_in_python_terms(str(error), signature(function).parameters),)
+            raise
         except OSError as error:
             raise TrackerError(one_line(error)) from error
 
@@ -57,18 +107,22 @@ def _plain(
 
 def _framed(
     function: Callable[Concatenate[Workspace, P], Table | Results | Failures],
+    task: type[Task] | None = None,
 ) -> Callable[Concatenate["Tracker", P], pd.DataFrame]:
+    """The same, giving the function's rows as a frame."""
+    shown = _signature(function, task).replace(return_annotation=pd.DataFrame)
+
     @wraps(function)
-    def method(self: "Tracker", /, *arguments: P.args, **options: P.kwargs) -> pd.DataFrame:
-        result = _plain(function)(self, *arguments, **options)
-        if isinstance(result, Table):
-            return result.frame()
+    def framed(workspace: Workspace, /, *arguments: P.args, **options: P.kwargs) -> pd.DataFrame:
+        result = function(workspace, *arguments, **options)
         if isinstance(result, Batch) and result.failures:
             raise TrackerError(" ".join(result.failures))
-        return result.rows.frame()
+        table = result if isinstance(result, Table) else result.rows
+        notes = [_in_python_terms(note, shown.parameters) for note in table.notes]
+        return replace(table, notes=notes).frame()
 
-    vars(method)["__signature__"] = signature(function).replace(return_annotation=pd.DataFrame)
-    return method
+    vars(framed)["__signature__"] = shown
+    return _plain(framed)
 
 
 class Tracker:
@@ -82,9 +136,9 @@ class Tracker:
         """The rows of one SELECT."""
         return run_query(self.workspace.db, query).frame()
 
-    run_analogies = _framed(run_analogies)
-    run_classify = _framed(run_classify)
-    run_similarity = _framed(run_similarity)
+    run_analogies = _framed(run_analogies, Analogies)
+    run_classify = _framed(run_classify, Classify)
+    run_similarity = _framed(run_similarity, Similarity)
     evaluate = _framed(requests.evaluate)
     run_study = _framed(running.run_study)
     solve = _framed(solve)
@@ -96,8 +150,8 @@ class Tracker:
     models = _framed(models.list_models)
     add_model = _framed(model_files.add_model)
     pull_model = _framed(model_files.pull_model)
-    train_model = _framed(train_model)
-    derive_model = _framed(derive_model)
+    train_model = _framed(train_model, Train)
+    derive_model = _framed(derive_model, Derive)
     export_model = _plain(model_files.export_model)
     remove_model = _plain(removal.remove_model)
 

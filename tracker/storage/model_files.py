@@ -19,8 +19,7 @@ from tracker.storage.models import (
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.text.names import file_name, validate_choices
-from tracker.vectors.model import Vectors
-from tracker.vectors.store import DamagedModel, open_model, write_model
+from tracker.vectors.store import DamagedModel, StoredVectors, open_model, write_model
 
 
 def add_model(
@@ -80,7 +79,7 @@ def ready_model(workspace: Workspace, name: str) -> Row[Any]:
     return require_model(workspace, name)
 
 
-def load_model(workspace: Workspace, name: str) -> Vectors:
+def load_model(workspace: Workspace, name: str) -> StoredVectors:
     return open_model(workspace.store.model(ready_model(workspace, name).digest))
 
 

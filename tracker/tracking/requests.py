@@ -20,6 +20,7 @@ BUILTIN_SHAPE = ModelShape(250_002, 300, has_output=False, has_subwords=False)
 
 def evaluate(
     workspace: Workspace,
+    /,
     task: type[Evaluation],
     models: Sequence[str] = (),
     datasets: Sequence[str] = (),
@@ -37,7 +38,8 @@ def evaluate(
     if not (models or all):
         raise TrackerError(f"Name a model with --model, such as {BUILTIN}, or pass --all.")
     shapes = _open(workspace)
-    tasks, skipped = [], {}
+    tasks: list[Evaluation] = []
+    skipped: dict[str, None] = {}
     for each in grid(workspace, task, models or list(shapes), datasets, methods, all, options):
         try:
             each.check(workspace, shapes)
@@ -89,7 +91,7 @@ def grid(
         raise TrackerError(
             f"No {kind.noun} is stored: add one with `tracker data import {kind.name}`."
         )
-    axes = {"model": models, "dataset": datasets}
+    axes: dict[str, Any] = {"model": models, "dataset": datasets}
     if axis := task.method_axis:
         axes[axis.field] = methods or (axis.everything if everything else axis.default)
     values = (

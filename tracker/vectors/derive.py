@@ -13,12 +13,12 @@ from tracker.vectors.model import Vectors
 from tracker.vectors.pooling import Pools
 from tracker.vectors.recipe import Recipe
 from tracker.vectors.source import Source, in_blocks, spans
-from tracker.vectors.store import StoredModel
+from tracker.vectors.store import StoredVectors
 from tracker.vectors.vocabulary import entry_keys
 
 
 def derive(
-    model: StoredModel, recipe: Recipe, vocab_of: Sequence[Vectors], context: ComputeContext
+    model: StoredVectors, recipe: Recipe, vocab_of: Sequence[Vectors], context: ComputeContext
 ) -> Source:
     """The model that a recipe makes of `model`, cut to the words that all of `vocab_of` have."""
     vocabulary, subwords, output = model.vocabulary, model.subwords, model.output
@@ -93,7 +93,7 @@ class AllButTheTop:
 
 
 def _choose(
-    model: StoredModel, recipe: Recipe, vocab_of: Sequence[Vectors], context: ComputeContext
+    model: StoredVectors, recipe: Recipe, vocab_of: Sequence[Vectors], context: ComputeContext
 ) -> Pools:
     """The new model's entries."""
     pools = Pools.of_lemmas(model, context) if recipe.pool_lemmas else Pools.of_entries(model)
@@ -118,5 +118,5 @@ def _choose(
     return pools.take(chosen)
 
 
-def _usable(model: StoredModel, pools: Pools) -> Bools:
+def _usable(model: StoredVectors, pools: Pools) -> Bools:
     return model.vocabulary.usable[pools.rows[pools.starts[:-1]]]

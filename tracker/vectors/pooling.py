@@ -11,7 +11,7 @@ from tracker.compute import ComputeContext
 from tracker.text.dictionary import analyzer, lemma
 from tracker.text.keys import Word
 from tracker.text.tags import fits
-from tracker.vectors.store import StoredModel
+from tracker.vectors.store import StoredVectors
 
 _RUSSIAN = re.compile("[а-яё]+(?:-[а-яё]+)*")
 # The dictionary's parts of speech that inflect, as Mystem names them.
@@ -34,13 +34,13 @@ class Pools:
     weights: Floats  # (members,) frequencies
 
     @classmethod
-    def of_entries(cls, model: StoredModel) -> Self:
+    def of_entries(cls, model: StoredVectors) -> Self:
         """Every entry by itself."""
         starts = np.arange(len(model.vocabulary) + 1)
         return cls(model.vocabulary.entries(), starts[:-1], starts, _frequencies(model))
 
     @classmethod
-    def of_lemmas(cls, model: StoredModel, context: ComputeContext) -> Self:
+    def of_lemmas(cls, model: StoredVectors, context: ComputeContext) -> Self:
         """The forms of each lemma together, the most frequent lemma first."""
         vocabulary = model.vocabulary
         rows = np.flatnonzero(vocabulary.usable)
@@ -78,7 +78,7 @@ class Pools:
         return np.add.reduceat(vectors, firsts)
 
 
-def _frequencies(model: StoredModel) -> Floats:
+def _frequencies(model: StoredVectors) -> Floats:
     """Stored counts, or else what Zipf's law makes of the ranks."""
     if model.counts is None:
         return 1 / model.vocabulary.ranks

@@ -44,7 +44,7 @@ class Summary:
     has_output: bool
 
 
-class StoredModel:
+class StoredVectors:
     """The `Vectors` of a folder in the store. Nothing is read from disk until it is touched.
 
     It is pickled as its folder, so handing it to another process or machine costs nothing.
@@ -64,7 +64,7 @@ class StoredModel:
         self.dim: int = self.vectors.shape[1]
         self.has_subwords = self.subwords is not None
 
-    def __reduce__(self) -> tuple[Callable[[Path], "StoredModel"], tuple[Path]]:
+    def __reduce__(self) -> tuple[Callable[[Path], "StoredVectors"], tuple[Path]]:
         return open_model, (self.folder,)
 
     def embed(self, words: Sequence[Word], *, unseen: bool = True) -> Embedded:
@@ -103,7 +103,7 @@ def write_model(
     return summary
 
 
-def open_model(folder: Path) -> StoredModel:
+def open_model(folder: Path) -> StoredVectors:
     """Map a stored model into memory, having checked each file's size and ends, or all of it."""
     with _intact(folder / MANIFEST):
         manifest = json.loads((folder / MANIFEST).read_bytes())
@@ -115,7 +115,7 @@ def open_model(folder: Path) -> StoredModel:
             if _edges(path := folder / f"{name}.bin") != edges:
                 raise _damaged(path)
         _verify_changed(folder, manifest["sha256"])
-        return StoredModel(folder, manifest, arrays)
+        return StoredVectors(folder, manifest, arrays)
 
 
 def _verify_changed(folder: Path, checksums: dict[str, str]) -> None:

@@ -19,6 +19,7 @@ from tracker.tracking.requests import evaluate
 
 def run_analogies(
     workspace: Workspace,
+    /,
     models: Sequence[str] = (),
     methods: Sequence[str] = (),
     suites: Sequence[str] = (),

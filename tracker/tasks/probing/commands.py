@@ -19,6 +19,7 @@ UNKNOWN_WORDS_NAMED = 10
 
 def run_classify(
     workspace: Workspace,
+    /,
     models: Sequence[str] = (),
     tasks: Sequence[str] = (),
     classifiers: Sequence[str] = (),

@@ -10,7 +10,11 @@ from tracker.tracking.requests import evaluate
 
 
 def run_similarity(
-    workspace: Workspace, models: Sequence[str] = (), datasets: Sequence[str] = (), **options: Any
+    workspace: Workspace,
+    /,
+    models: Sequence[str] = (),
+    datasets: Sequence[str] = (),
+    **options: Any,
 ) -> Batch:
     """Correlate cosines with people's ratings. Gives one row a run."""
     return evaluate(workspace, Similarity, models, datasets, **options)
