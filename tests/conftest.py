@@ -77,7 +77,19 @@ class Cli:
 
     def spawn(self, *arguments, **options):
         """Start the command as a process of its own. It is killed when the test ends."""
-        command = [sys.executable, "-m", "tracker", *map(str, arguments)]
+        return self.python("-m", "tracker", *arguments, **options)
+
+    def finish(self, *arguments, **options):
+        """Run the command as a process of its own, however it ends."""
+        process = self.spawn(*arguments, **options)
+        out, err = process.communicate(timeout=240)
+        return Result(process.returncode, out, err)
+
+    def python(self, *arguments, as_user=False, **options):
+        """Start Python. `as_user` takes away root's right to write to what is read-only."""
+        command = [sys.executable, *map(str, arguments)]
+        if as_user and os.geteuid() == 0:
+            command[:0] = "setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         self.processes.append(subprocess.Popen(command, start_new_session=True, **options))
         return self.processes[-1]

@@ -7,7 +7,11 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import psycopg
+from waiting import until
+
 PASSWORD = "hunter-2-secret"
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
 
 
 def free_port():
@@ -44,6 +48,10 @@ class Postgres:
     def url(self, database):
         return f"postgresql://lab:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
+    def execute(self, statement, database="postgres"):
+        with psycopg.connect(self.url(database), autocommit=True) as connection:
+            connection.execute(statement)
+
     def control(self, action, mode="fast"):
         self._run("pg_ctl", action, "-w", "-m", mode, "-l", "log")
 
@@ -54,3 +62,32 @@ class Postgres:
     def _run(self, program, *arguments):
         command = [programs() / program, "-D", "data", *arguments]
         subprocess.run(command, cwd=self.folder, user=self.user, check=True, capture_output=True)
+
+
+class PgBouncer:
+    """In transaction mode before a server, with two sessions for each database, taken in turn."""
+
+    def __init__(self, server):
+        self.port = free_port()
+        (server.folder / "users").write_text(f'"lab" "{PASSWORD}"\n')
+        (server.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = plain\nauth_file = users\npool_mode = transaction\n"
+            "default_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        self.process = subprocess.Popen(
+            [PGBOUNCER, "-q", "pgbouncer.ini"], cwd=server.folder, user=server.user
+        )
+        until(self._listens, seconds=20)
+
+    def url(self, database):
+        return f"postgresql://lab:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0

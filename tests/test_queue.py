@@ -129,9 +129,7 @@ def test_a_run_that_kills_its_process_fails_after_three_attempts(cli):
         if run(cli)["status"] == "failed":
             return True
         for child in psutil.Process(worker.pid).children():
-            if child.status() != psutil.STATUS_ZOMBIE and "LokyProcess" in " ".join(
-                child.cmdline()
-            ):
+            if child.status() != psutil.STATUS_ZOMBIE:
                 child.kill()
 
     until(kill_helpers_until_it_fails, pause=0.2)

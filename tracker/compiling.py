@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from numba import njit
-from numba.core.registry import cpu_target
+from numba import config, njit
+
+from tracker.places import user_cache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -12,9 +13,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 def compiled(**options: object) -> Callable[[F], F]:
     """numba's `njit`, keeping the function's signature for the type checker."""
     decorator: Callable[[F], F] = njit(cache=True, nogil=True, **options)
-    return decorator
+
+    def decorate(function: F) -> F:
+        try:
+            return decorator(function)
+        except RuntimeError:  # numba can write neither beside the source nor in the home folder
+            config.CACHE_DIR = str(user_cache() / "numba")
+            return decorator(function)
+
+    return decorate
 
 
+@compiled()
 def warm_up() -> None:
-    """Do now the second of set-up that numba would do on the first call of any compiled loop."""
-    cpu_target.target_context.refresh()
+    """The first call of any compiled function takes numba a second of set-up. This is one."""

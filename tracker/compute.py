@@ -38,5 +38,3 @@ def tune_process() -> None:
     gc.set_threshold(200_000)  # imports and bulk rows make many objects and few cycles
     # Our own threads share out the work. BLAS would start one for each core, only to spin.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    # loky's janitor frees the locks of a killed helper, and would complain of each.
-    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from tracker.cli.options import group, here
+from tracker.cli.options import Yes, group, here
+from tracker.cli.terminal import asking, show
 
 app = group()
 db = group("Look after the database.")
@@ -67,3 +68,22 @@ def upgrade() -> None:
 
     set_up(workspace := here())
     print(f"{workspace.db} is up to date.")
+
+
+@db.command()
+def compact(
+    yes: Yes = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what would be freed.")
+    ] = False,
+    forget_others: Annotated[
+        bool, typer.Option("--forget-others", help="Also free what only other databases hold.")
+    ] = False,
+) -> None:
+    """Shrink the database. Then, after asking, free the store's caches and unused files.
+
+    Example: tracker db compact --dry-run
+    """
+    from tracker.storage import compaction
+
+    show(compaction.compact(here(), asking(yes), forget_others=forget_others, dry_run=dry_run))

@@ -13,8 +13,8 @@ from sqlalchemy.exc import DBAPIError, OperationalError
 
 from tracker.errors import TrackerError
 from tracker.redaction import one_line, public_address
-from tracker.storage import postgres, schema
-from tracker.storage.engine import make_engine, parse_url, pass_on_interrupt
+from tracker.storage import postgres, schema, sqlite
+from tracker.storage.engine import make_engine, parse_url
 from tracker.storage.ownership import Owner
 from tracker.storage.store import Store
 from tracker.storage.tables import Run
@@ -53,6 +53,10 @@ class Database:
         return engine
 
     @cached_property
+    def is_read_only(self) -> bool:
+        return bool(self.file and sqlite.is_read_only(self.file))
+
+    @cached_property
     def owner(self) -> Owner:
         with self._transaction(writes=False) as connection:
             return Owner.of(connection, self._store, str(self), self.file)
@@ -66,6 +70,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         self._require()
+        self._require_writable()
         with self._transaction(writes=True) as connection:
             began = time.monotonic()
             yield connection
@@ -101,10 +106,10 @@ class Database:
         """Make the database, or migrate an older one. Gives the backup copy, if one was made."""
         self.create_empty()
         backup = None
-        if (revision := self._revision()) != schema.HEAD or self._lacks_wal():
+        if self._revision() != schema.HEAD or self._has_wrong_journal():
+            self._require_writable()
             with self._store.lock("database"):
-                if self.file:
-                    backup = schema.prepare_file(self.file, revision and self._revision())
+                backup = self._prepare_file(self.file) if self.file else None
                 with self._transaction(writes=True) as connection:
                     schema.upgrade(connection)
         self._open()
@@ -124,15 +129,38 @@ class Database:
 
     @contextmanager
     def _transaction(self, *, writes: bool) -> Iterator[Connection]:
+        """A reader's transaction is always rolled back."""
         try:
-            with self.engine.execution_options(writes=writes).begin() as connection:
-                yield connection
+            with self.engine.execution_options(writes=writes).connect() as connection:
+                with self._unchanged_if_unlocked():
+                    transaction = connection.begin()
+                    yield connection
+                if writes:
+                    transaction.commit()
         except DBAPIError as error:
-            pass_on_interrupt(error.orig)
+            sqlite.pass_on_interrupt(error.orig)
             state = getattr(error.orig, "sqlstate", None) or "08"
             away = not self.file and isinstance(error, OperationalError) and state[:2] in _PASSING
             kind = DatabaseAway if away or error.connection_invalidated else TrackerError
             raise kind(f"The database {self} failed: {one_line(error)}") from None
+
+    @contextmanager
+    def _unchanged_if_unlocked(self) -> Iterator[None]:
+        """A SQLite file in a read-only place is read with no lock, while its owner may write."""
+        if not (self.file and self.is_read_only) or Path(f"{self.file}-shm").exists():
+            yield
+            return
+        before = self.file.stat().st_mtime_ns
+        yield
+        if self.file.stat().st_mtime_ns != before:
+            raise TrackerError(f"{self} changed while it was being read: try again.")
+
+    def _require_writable(self) -> None:
+        if self.is_read_only:
+            raise TrackerError(
+                f"Cannot write to {self}, which is in a read-only place: work in a copy of the "
+                "folder."
+            )
 
     def _require(self) -> None:
         if self._checked:
@@ -143,7 +171,8 @@ class Database:
                 f"There is no database at {self}: `tracker run analogies --all` starts one."
             )
         if revision != schema.HEAD:
-            raise TrackerError(f"{self} is from an older tracker: run `tracker db upgrade`.")
+            where = " in a copy of this read-only folder" if self.is_read_only else ""
+            raise TrackerError(f"{self} is from an older tracker: run `tracker db upgrade`{where}.")
         self._open()
 
     def _open(self) -> None:
@@ -158,16 +187,29 @@ class Database:
         with self._transaction(writes=False) as connection:
             return schema.revision(connection, str(self))
 
-    def _lacks_wal(self) -> bool:
+    def _has_wrong_journal(self) -> bool:
+        if not self.file or self.is_read_only:
+            return False
         with self._transaction(writes=False) as connection:
-            return bool(self.file and connection.scalar(text("PRAGMA journal_mode")) != "wal")
+            mode: str = connection.execute(text("PRAGMA journal_mode")).scalar_one()
+        return mode != sqlite.journal_mode_for(self.file)
+
+    def _prepare_file(self, file: Path) -> Path | None:
+        """Set the journal mode, and copy the file if it is to be migrated."""
+        revision = self._revision()
+        self.engine.dispose()  # leaving WAL takes the file for itself
+        sqlite.execute(file, f"PRAGMA journal_mode = {sqlite.journal_mode_for(file)}")
+        if revision in (None, schema.HEAD):
+            return None
+        sqlite.back_up(file, backup := file.with_name(f"{file.name}.{revision}.bak"))
+        return backup
 
     def _is_missing(self) -> bool:
         if self.file:
             return not self.file.exists()
         try:
             self.engine.connect().close()
-        except OperationalError as error:
+        except DBAPIError as error:
             if "timeout" in str(error):  # not worth waiting for twice
                 raise TrackerError(f"The database {self} failed: {one_line(error)}") from None
             return postgres.is_missing(self.url)

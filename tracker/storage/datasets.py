@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Row, func, insert, select
 
 from tracker.errors import TrackerError
 from tracker.hashing import content_hash
+from tracker.storage.outputs import output
 from tracker.storage.postgres import advisory_lock
 from tracker.storage.tables import Dataset
 from tracker.storage.workspace import Workspace
@@ -92,7 +93,8 @@ def export_dataset(workspace: Workspace, name: str, path: str | Path) -> None:
     """Write a dataset's latest revision in the format that the path's ending names."""
     dataset = ready_dataset(workspace, name)
     content = load_dataset(workspace, name, dataset.revision)
-    _kinds(workspace)[dataset.kind].write(content, Path(path))
+    with output(workspace.store, Path(path), dataset.kind) as draft:
+        _kinds(workspace)[dataset.kind].write(content, draft)
 
 
 def list_datasets(workspace: Workspace) -> Table:

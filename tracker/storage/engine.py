@@ -1,18 +1,20 @@
 """Engines for SQLite and Postgres that behave alike."""
 
-import sqlite3
-import time
+import os
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from weakref import WeakSet
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy import URL, Engine, create_engine, make_url
+from sqlalchemy.exc import ArgumentError
 
 from tracker.errors import TrackerError
+from tracker.redaction import one_line
+from tracker.storage import sqlite
 
-SQLITE_BUSY_SECONDS = 600  # another worker may be storing millions of rows
 POSTGRES_CONNECT_SECONDS = 10
+
+_engines: WeakSet[Engine] = WeakSet()
 
 
 def parse_url(text: str, folder: Path) -> URL:
@@ -22,12 +24,13 @@ def parse_url(text: str, folder: Path) -> URL:
     except (ArgumentError, ValueError):
         url = URL.create("unreadable")  # and not repeated: it may hold a password
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        sqlite.check_version()
         return URL.create("sqlite", database=str(folder / str(url.database)))
-    # With a second @, part of the password would be taken for the host, and shown.
+    # After an @ in the password, the rest of it would be taken for the host, and shown.
     if (
         url.get_backend_name() in ("postgresql", "postgres")
         and url.database
-        and text.count("@") < 2
+        and text.count("@") - (url.username or "").count("@") < 2
     ):
         return url.set(drivername="postgresql+psycopg")
     raise TrackerError(
@@ -37,56 +40,37 @@ def parse_url(text: str, folder: Path) -> URL:
 
 
 def make_engine(url: URL) -> Engine:
-    """An engine whose transactions take the execution option `writes=True` if they will write."""
-    if url.get_backend_name() != "sqlite":
-        if not find_spec("psycopg"):
-            raise TrackerError(
-                "Postgres needs a driver: install tracker with its `postgres` extra."
-            )
-        arguments = {"connect_timeout": POSTGRES_CONNECT_SECONDS, "client_encoding": "utf8"}
-        return create_engine(url, pool_pre_ping=True, connect_args=arguments)
-
-    engine = create_engine(url, connect_args={"timeout": SQLITE_BUSY_SECONDS})
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        connection.isolation_level = None  # `begin` below does it, and so covers DDL too
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.set_progress_handler(lambda: 0, 1_000_000)  # lets Python see signals
-
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        if connection.get_execution_options().get("writes"):
-            _begin_writing(connection)
-        else:
-            connection.exec_driver_sql("BEGIN")
-
+    if url.get_backend_name() == "sqlite":
+        engine = sqlite.make_engine(Path(str(url.database)))
+    else:
+        engine = _postgres_engine(url)
+    _engines.add(engine)
     return engine
 
 
-def pass_on_interrupt(error: BaseException | None) -> None:
-    """SQLite turns a Ctrl-C during a statement into an error of its own."""
-    if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
-        raise KeyboardInterrupt from None
+def _postgres_engine(url: URL) -> Engine:
+    if not find_spec("psycopg"):
+        raise TrackerError("Postgres needs a driver: install tracker with its `postgres` extra.")
+    from psycopg import ProgrammingError
+    from psycopg.conninfo import make_conninfo
 
-
-def _begin_writing(connection: Connection) -> None:
-    """Take the write lock first: a reader that turns writer fails if another got there before.
-
-    The wait is cut into short ones, because no signal gets through while SQLite sleeps.
-    """
-    deadline = time.monotonic() + SQLITE_BUSY_SECONDS
-    driver: Any = connection.connection.driver_connection
-    driver.execute("PRAGMA busy_timeout = 100")
+    arguments = {
+        "connect_timeout": POSTGRES_CONNECT_SECONDS,
+        "client_encoding": "utf8",
+        "prepare_threshold": None,  # behind PgBouncer each transaction may get another session
+    }
     try:
-        while not driver.in_transaction:
-            try:
-                driver.execute("BEGIN IMMEDIATE")
-            except sqlite3.Error as error:
-                if (
-                    not error.sqlite_errorname.startswith("SQLITE_BUSY")
-                    or time.monotonic() > deadline
-                ):
-                    raise OperationalError(None, None, error) from None
-    finally:
-        driver.execute(f"PRAGMA busy_timeout = {1000 * SQLITE_BUSY_SECONDS}")
+        make_conninfo(**{option: str(value) for option, value in url.query.items()})
+        return create_engine(url, pool_pre_ping=True, connect_args=arguments)
+    except (ProgrammingError, ArgumentError, TypeError) as error:
+        cause = one_line(error).partition(": ")[2].rstrip(".")
+        raise TrackerError(f"TRACKER_DB has a wrong option: {cause}.") from None
+
+
+def _close_connections() -> None:
+    """A forked child must inherit none: it would share a socket, or SQLite's record of locks."""
+    for engine in list(_engines):
+        engine.dispose()
+
+
+os.register_at_fork(before=_close_connections)

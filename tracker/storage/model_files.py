@@ -16,6 +16,7 @@ from tracker.storage.models import (
     require_model,
     stored_model,
 )
+from tracker.storage.outputs import output
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.text.names import file_name, validate_choices
@@ -65,8 +66,11 @@ def export_model(workspace: Workspace, name: str, path: str | Path) -> None:
     from tracker.vectors.export import export_word2vec
 
     model = load_model(workspace, name)
-    with workspace.computing(f"Writing {name}") as context:
-        export_word2vec(model, Path(path), context)
+    with (
+        output(workspace.store, Path(path), "model") as draft,
+        workspace.computing(f"Writing {name}") as context,
+    ):
+        export_word2vec(model, draft, context)
 
 
 def ready_model(workspace: Workspace, name: str) -> Row[Any]:

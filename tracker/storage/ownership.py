@@ -8,6 +8,7 @@ where there may be one, unmarked files wait for `tracker db compact`.
 
 import json
 import shutil
+import socket
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,7 +84,7 @@ class Owner:
             for item in self.references(connection):
                 if item.name not in marked:
                     self.hold(item)
-            location = json.dumps({"address": self.address, "identity": self.identity})
+            location = json.dumps(self._location())
             if LOCATION_FILE not in marked or (self.marks / LOCATION_FILE).read_text() != location:
                 (self.marks / LOCATION_FILE).write_text(location)
             if any(self.store.old_marks()):
@@ -110,10 +111,14 @@ class Owner:
         return []
 
     def is_marked(self, item: Path) -> bool:
-        if any(self.store.owners.glob(f"*/{item.name}")):
-            return True
-        # Version 0.1 marked only models. A database that still does so may hold any classifier.
-        return any(item.is_file() or item in mark.parents for mark in self.store.old_marks())
+        return any(self.store.owners.glob(f"*/{item.name}")) or self.store.has_old_mark(item)
+
+    def _location(self) -> dict[str, object]:
+        """What `compact` needs to find out whether this database still exists."""
+        file, host = self.file and str(self.file), self.file and socket.gethostname()
+        if self.file and self.is_beside(self.store.root):
+            file, host = self.store.relative_path(self.file), None
+        return {"address": self.address, "identity": self.identity, "file": file, "host": host}
 
     def _may_have_unopened_copy(self, connection: Connection) -> bool:
         if not self.file:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from zlib import crc32
 
-from sqlalchemy import URL, Connection, func, select, text
+from sqlalchemy import URL, Connection, Engine, func, select, text
 from sqlalchemy.exc import DBAPIError
 
 from tracker.storage.engine import make_engine
@@ -46,8 +46,41 @@ def just_restarted(connection: Connection, seconds: float) -> bool:
     return bool(connection.scalar(select(uptime < seconds)))
 
 
+def use_own_schema(connection: Connection) -> None:
+    """Hide other schemas' tables and views for the rest of the transaction.
+
+    Ours is the one where tracker's tables are found, or else the one where new tables go.
+    """
+    if connection.dialect.name != "postgresql":
+        return
+    readable = text(
+        "SELECT CAST(CAST(relnamespace AS regnamespace) AS text) FROM pg_class"
+        " WHERE oid = to_regclass('alembic_version') AND has_table_privilege(oid, 'SELECT')"
+    )
+    ours = text("SELECT 1 FROM alembic_version WHERE starts_with(version_num, 'tracker_')")
+    schema = connection.scalar(readable)
+    if not (schema and connection.scalar(ours)):
+        schema = connection.scalar(select(func.quote_ident(func.current_schema())))
+    connection.execute(select(func.set_config("search_path", schema or "", True)))
+
+
+def vacuum(engine: Engine) -> int:
+    """Rewrite our tables without their dead rows. Gives the bytes freed."""
+    size = select(func.pg_database_size(func.current_database()))
+    with engine.begin() as connection:
+        use_own_schema(connection)
+        names = "SELECT format('%I.%I', schemaname, tablename) FROM pg_tables"
+        tables = connection.scalars(text(f"{names} WHERE schemaname = current_schema()")).all()
+    with engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
+        before = connection.execute(size).scalar_one()
+        for table in tables:
+            connection.execute(text(f"VACUUM (FULL, ANALYZE, SKIP_LOCKED) {table}"))
+        return max(0, int(before - connection.execute(size).scalar_one()))
+
+
 def identity(connection: Connection) -> tuple[int, int, str]:
     """The numbers of the server and the database, and the schema. Any address gives the same."""
+    use_own_schema(connection)
     query = text(
         "SELECT system_identifier, CAST(oid AS bigint), current_schema()"
         " FROM pg_control_system(), pg_database WHERE datname = current_database()"

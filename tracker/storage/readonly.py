@@ -6,10 +6,12 @@ from contextlib import closing
 from decimal import Decimal
 from typing import Any
 
+from sqlalchemy import Connection, func, select
+
 from tracker.errors import TrackerError
 from tracker.redaction import redact
 from tracker.storage.database import Database
-from tracker.storage.engine import pass_on_interrupt
+from tracker.storage.sqlite import pass_on_interrupt
 from tracker.table import Table
 
 _READING = {
@@ -37,15 +39,16 @@ def _stream(db: Database, sql: str) -> Iterator[Sequence[Any]]:
         else:
             connection.exec_driver_sql("SET TRANSACTION READ ONLY")
             cursor = driver.cursor("answer")  # a named cursor takes one SELECT and nothing else
-            cursor.itersize = 10_000
         try:
             with closing(cursor):
                 cursor.execute(sql)
                 if not cursor.description:
                     raise TrackerError("The query selects nothing. It must be one SELECT.")
+                rows = _fetch(connection, cursor)
                 yield [column[0] for column in cursor.description]
-                for row in cursor:
-                    yield row if db.file else [float(x) if type(x) is Decimal else x for x in row]
+                while rows:
+                    yield from rows
+                    rows = _fetch(connection, cursor)
         except connection.dialect.loaded_dbapi.Error as error:
             pass_on_interrupt(error)
             cause = redact(str(error).splitlines()[0]).rstrip(".")
@@ -53,6 +56,16 @@ def _stream(db: Database, sql: str) -> Iterator[Sequence[Any]]:
         finally:
             if db.file:
                 driver.set_authorizer(None)
+
+
+def _fetch(connection: Connection, cursor: Any) -> list[Sequence[Any]]:
+    rows: list[Sequence[Any]] = cursor.fetchmany(10_000)
+    if connection.dialect.name != "postgresql":
+        return rows
+    # READ ONLY lets the functions on large objects write. The rollback undoes that.
+    if connection.scalar(select(func.txid_current_if_assigned())):
+        raise TrackerError("The query tried to write, which was undone. It must only read.")
+    return [[float(x) if type(x) is Decimal else x for x in row] for row in rows]
 
 
 def _authorise(action: int, subject: str | None, *_: object) -> int:

@@ -11,7 +11,8 @@ from uuid import uuid4
 
 from filelock import BaseFileLock, FileLock
 
-from tracker.text.writing import is_writable, publish
+from tracker.places import is_writable
+from tracker.text.writing import publish
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Store:
 
     def old_marks(self) -> Iterator[Path]:
         return self.root.glob("models/*/holders/*")
+
+    def has_old_mark(self, item: Path) -> bool:
+        """Version 0.1 marked only models, so a database that still does may hold any classifier."""
+        return any(item.is_file() or item in mark.parents for mark in self.old_marks())
 
     def relative_path(self, file: Path) -> str:
         return os.path.relpath(file, self.root)
@@ -73,15 +78,31 @@ class Store:
         folder = self.root / "scratch" / uuid4().hex
         owner = FileLock(folder / "owner")
         with self.lock("scratch"):
-            for stale in folder.parent.glob("*"):
-                with suppress(OSError), FileLock(stale / "owner", timeout=0):
-                    shutil.rmtree(stale)
+            for stale in self._scratch_folders(in_use=False):
+                shutil.rmtree(stale, ignore_errors=True)
             owner.acquire()
         try:
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
             owner.release()
+
+    def is_busy(self) -> bool:
+        """Whether any process, on any database, is computing or storing something here."""
+        with self.lock("scratch"):
+            return any(self._scratch_folders(in_use=True))
+
+    def abandoned_scratch(self) -> list[Path]:
+        with self.lock("scratch"):
+            return list(self._scratch_folders(in_use=False))
+
+    def _scratch_folders(self, *, in_use: bool) -> Iterator[Path]:
+        for folder in self.root.glob("scratch/*"):
+            is_locked = True
+            with suppress(OSError), FileLock(folder / "owner", timeout=0):
+                is_locked = False
+            if is_locked == in_use:
+                yield folder
 
     def put_model(self, built: Path, digest: str) -> None:
         """Move a written model into place, replacing any damaged files of the same content."""

@@ -8,7 +8,7 @@ from typing import TypeVar
 from tracker.errors import TrackerError
 from tracker.text.reading import Reading
 from tracker.text.spreadsheet import as_text, from_text
-from tracker.text.tables import Layout, holds_only
+from tracker.text.tables import Layout
 from tracker.text.writing import replacing
 
 T = TypeVar("T")
@@ -18,20 +18,12 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 def export(
     content: T,
     path: Path,
-    layout: Layout,
     read: Callable[[Path], Reading[T]],
     *writers: Callable[[Path], None],
 ) -> None:
     """Put in place, in one step, the work of the first writer that `read` gives back exactly."""
-
-    def same_kind(old: Path) -> bool:
-        try:
-            return holds_only(old, layout) or read(old).format == "Google"
-        except TrackerError:
-            return False
-
     cause = "it would not read back the same"
-    with replacing(path, same_kind) as draft:
+    with replacing(path) as draft:
         for write in writers:
             write(draft)
             try:

@@ -89,12 +89,6 @@ def fitting_sheets(
     return chosen, notes
 
 
-def holds_only(path: Path, layout: Layout) -> bool:
-    """Whether a file is one table whose header names columns of this layout, and no others."""
-    sheet, *others = read_sheets(path, layout.fit)
-    return not others and layout.header(sheet.rows) == 0 and all(layout.columns(sheet.rows[0]))
-
-
 def read_table(path: Path, layout: Layout, encoding: str | None = None) -> tuple[Table, list[str]]:
     """A file's one table, and all notes on it."""
     (sheet, *others), notes = fitting_sheets(path, layout, encoding)

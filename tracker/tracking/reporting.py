@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from shutil import copyfile
 
@@ -9,11 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from tracker.analysis.selection import FinishedRun, current_runs, narrow
 from tracker.errors import TrackerError
+from tracker.storage import outputs
 from tracker.storage.workspace import Workspace
-from tracker.text.writing import replacing
 from tracker.tracking.mirror.background import Mirror
 
 NAME = "report.html"
+KIND = "report"
 
 
 def write_report(
@@ -28,29 +30,42 @@ def write_report(
     `figures` is a folder that also gets each figure as PNG and SVG. `models` leaves out all others.
     """
     page = workspace.folder / NAME if output is None else Path(output)
-    _check(page, None if figures is None else Path(figures))
+    _check(workspace, page, None if figures is None else Path(figures))
+    if workspace.db.is_read_only or not workspace.store.is_writable:
+        workspace = replace(workspace, mirrors=False)
     runs = narrow(workspace.db, current_runs(workspace.db), models)
     with Mirror(workspace) as mirror, workspace.store.scratch() as scratch:
         mirror.update()  # MLflow takes seconds to import, and does so while the report is drawn
         (drawn := scratch / "report" / "figures").mkdir(parents=True)
         built = drawn.with_name(NAME)
         _draw(workspace, runs, built, drawn if figures is not None or workspace.mirrors else None)
-        _deliver(built, page)
+        files = {page: built}
         if figures is not None:
-            for file in drawn.iterdir():
-                _deliver(file, Path(figures, file.name))
+            files |= {Path(figures, file.name): file for file in sorted(drawn.iterdir())}
+        _deliver(workspace, files, sets_aside=_is_unrecorded_report(workspace, page))
         with workspace.observer.task("Logging the report to MLflow"):
             mirror.publish(page.stem, drawn.parent)
     return page
 
 
-def _check(page: Path, figures: Path | None) -> None:
+def _check(workspace: Workspace, page: Path, figures: Path | None) -> None:
     if page.suffix.lower() not in (".html", ".htm"):  # so that a slip replaces no data
         raise TrackerError(f"Cannot write the report to {page}: end the name with .html.")
     if page.exists() and not page.is_file():
         raise TrackerError(f"Cannot write {page}: it exists and is not an ordinary file.")
     if figures and figures.exists() and not figures.is_dir():
         raise TrackerError(f"Cannot write figures into {figures}: it is not a folder.")
+    is_ours = outputs.may_replace(workspace.store, page, KIND)
+    if not (is_ours or _is_unrecorded_report(workspace, page)):
+        raise outputs.NotOurFile(page)
+
+
+def _is_unrecorded_report(workspace: Workspace, page: Path) -> bool:
+    """A report by version 0.1, or from another store: nothing tells whether it was edited."""
+    if not page.is_file() or outputs.was_ever_written(workspace.store, page, KIND):
+        return False
+    with page.open("rb") as file:
+        return b"<title>Word embedding report</title>" in file.read(4096)
 
 
 def _draw(workspace: Workspace, runs: list[FinishedRun], page: Path, figures: Path | None) -> None:
@@ -65,9 +80,21 @@ def _draw(workspace: Workspace, runs: list[FinishedRun], page: Path, figures: Pa
             write_figures(sections, figures, context)
 
 
-def _deliver(file: Path, place: Path) -> None:
-    """By copying, since the store may be on another disk."""
-    with suppress(OSError):  # writing there says what is wrong
-        place.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(place) as draft:
-        copyfile(file, draft)
+def _deliver(workspace: Workspace, files: dict[Path, Path], *, sets_aside: bool) -> None:
+    """Copy each file to its place. One that must not be replaced holds up no other."""
+    refusals = []
+    for place, file in files.items():
+        with suppress(OSError):  # writing there says what is wrong
+            place.parent.mkdir(parents=True, exist_ok=True)
+        if sets_aside and not outputs.may_replace(workspace.store, place, KIND):
+            workspace.observer.note(
+                f"The earlier {place.name} is kept as {outputs.set_aside(place)}."
+            )
+        try:
+            with outputs.output(workspace.store, place, KIND) as draft:
+                copyfile(file, draft)
+        except outputs.NotOurFile as refusal:
+            refusals.append(refusal)
+    if refusals:
+        written = f"{len(files) - len(refusals)} of {len(files)} files were written."
+        raise TrackerError(f"{refusals[0]} {written}")

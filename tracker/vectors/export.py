@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +10,8 @@ import pyarrow.compute as pc
 
 from tracker.arrays import Floats
 from tracker.compute import ComputeContext
-from tracker.errors import TrackerError
 from tracker.text.archives import COMPRESSORS
 from tracker.text.writing import replacing
-from tracker.vectors.formats.header import read_header
-from tracker.vectors.formats.package import Package
 from tracker.vectors.model import Vectors
 from tracker.vectors.source import spans
 
@@ -26,16 +22,8 @@ def export_word2vec(model: Vectors, path: Path, context: ComputeContext) -> None
     """Write a model whole or not at all: binary if the name ends in `.bin`, otherwise text."""
     opener = COMPRESSORS.get(path.suffix, open)  # gensim goes by the name
     binary = (path.name if opener is open else path.stem).lower().endswith(".bin")
-    with replacing(path, _is_word2vec) as draft, opener(draft, "wb") as file:
+    with replacing(path) as draft, opener(draft, "wb") as file:
         file.writelines(_chunks(model, binary, context))
-
-
-def _is_word2vec(path: Path) -> bool:
-    try:
-        with ExitStack() as opened:
-            return any(map(read_header, Package(path, opened).files))
-    except TrackerError:
-        return False
 
 
 def _chunks(model: Vectors, binary: bool, context: ComputeContext) -> Iterator[bytes]:

@@ -57,7 +57,7 @@ def write_analogies(suite: Suite, path: Path) -> None:
     writers = [partial(write_table, PAIRS, rows) if path.suffix else partial(_write_folder, suite)]
     if path.suffix.lower() == ".txt" and all(category.questions for category in suite):
         writers.insert(0, partial(_write_google, suite))
-    export(suite, path, PAIRS, read_analogies, *writers)
+    export(suite, path, read_analogies, *writers)
 
 
 def _read_files(root: Path, paths: Iterable[Path], encoding: str | None) -> Reading[Suite]:

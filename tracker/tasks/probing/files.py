@@ -57,4 +57,4 @@ def write_labels(words: Sequence[tuple[Word, str | None]], path: Path) -> None:
     """Write a table that `read_labels` gives back exactly. None is an empty label."""
     content = sorted(words, key=lambda row: key(row[0].text))
     rows = [{"word": word.text, "label": label or "", "pos": word.pos} for word, label in content]
-    export(content, path, _LAYOUT, read_labels, partial(write_table, _LAYOUT, rows))
+    export(content, path, read_labels, partial(write_table, _LAYOUT, rows))

@@ -74,7 +74,7 @@ def write_similarity(pairs: SimilaritySet, path: Path) -> None:
         | {"pos1": first.pos, "pos2": second.pos}
         for first, second, score in pairs
     ]
-    export(tuple(pairs), path, _LAYOUT, read_similarity, partial(write_table, _LAYOUT, rows))
+    export(tuple(pairs), path, read_similarity, partial(write_table, _LAYOUT, rows))
 
 
 def _score(table: Table, record: Record) -> float:

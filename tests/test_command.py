@@ -1,0 +1,62 @@
+"""The process itself: its version, its streams, and slips that must get one line."""
+
+import os
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+from databases import TWO_WORDS
+
+from tracker import Tracker, TrackerError
+
+
+def test_version(cli):
+    assert cli("--version").stdout == f"tracker {version('embedding-tracker')}\n"
+
+
+@pytest.mark.parametrize("descriptor", [0, 1, 2])
+def test_a_closed_stream_is_no_fault(cli, descriptor):
+    (cli.folder / "model.bin").write_bytes(TWO_WORDS)
+    add = "models", "add", "model.bin", "--name", "m"
+    result = cli.finish(*add, preexec_fn=lambda: os.close(descriptor))
+    assert (result.status, result.stderr) == (0, "")
+    assert len(cli.json("models", "list")) == 1
+
+
+@pytest.mark.parametrize("command", ["", "--help", "data list", "sql select*from(pairs)"])
+def test_a_reader_that_has_left_is_no_fault(cli, command):
+    cli("db", "upgrade")
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert cli.finish(*command.split(), stdout=writing).stderr == ""
+    os.close(writing)
+
+
+def test_a_full_standard_output_gets_one_line(cli):
+    cli("db", "upgrade")
+    with Path("/dev/full").open("w") as full:
+        result = cli.finish("data", "list", stdout=full)
+    assert result.status == 1 and result.stderr.count("\n") == 1 and "space" in result.stderr
+
+
+@pytest.mark.parametrize("option", ["colour=red", "port=red", "sslmode=red"])
+def test_a_wrong_option_in_the_database_address_gets_one_line(cli, monkeypatch, option):
+    monkeypatch.setenv("TRACKER_DB", f"postgresql://127.0.0.1:1/db?{option}")
+    assert option.partition("=")[0] in cli.error("db", "upgrade")
+
+
+@pytest.mark.both_databases
+def test_a_file_name_in_a_legacy_encoding_is_stored(cli):
+    legacy = cli.folder / os.fsdecode("модель.txt".encode("cp1251"))
+    legacy.write_text("кот 1 0\nпёс 0 1\n")
+    assert cli.json("models", "add", legacy, "--name", "m")[0]["words"] == 2
+
+
+def test_an_unknown_kind_of_run_is_named(cli):
+    cli("db", "upgrade")
+    assert "choose from analogies" in cli.error("runs", "list", "--kind", "analogy")
+
+
+def test_a_missing_file_is_a_tracker_error_in_python(cli):
+    with pytest.raises(TrackerError, match="nowhere"):
+        Tracker().add_model("nowhere", "n")

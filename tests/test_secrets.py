@@ -1,0 +1,72 @@
+"""No password or token is shown or stored."""
+
+from random import Random
+from urllib.parse import quote, quote_plus
+
+import postgres
+import pytest
+import tiny
+
+from tracker.redaction import public_address, redact
+
+SECRET = postgres.PASSWORD
+
+
+@pytest.mark.parametrize("database", ["postgres"])
+def test_a_password_in_use_is_neither_shown_nor_stored(cli):
+    tiny.set_up(cli)
+    said = [cli(*tiny.RUN), cli("db", "upgrade"), cli("runs", "show", 1), cli("db", "compact")]
+    assert SECRET not in str(said)
+    files = [file for file in cli.folder.rglob("*") if file.is_file()]
+    assert not any(SECRET.encode() in file.read_bytes() for file in files)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://lab:{}x@127.0.0.1:1/db",
+        "postgresql://name@uni.example:{}@127.0.0.1:1/db",
+        "postgresql://lab:with space {}@127.0.0.1:1/db",
+        "postgresql://127.0.0.1:1/db?password={}",
+        "postgresql://127.0.0.1:1/db?sslpassword={}",
+        "postgresql://lab:a@{}@127.0.0.1/db",
+        "postgresql://lab:a@127.0.0.1:1/{}@127.0.0.1/db",
+        "oracle://lab:{}@127.0.0.1/db",
+    ],
+)
+def test_a_wrong_database_address_hides_its_password(cli, monkeypatch, url):
+    monkeypatch.setenv("TRACKER_DB", url.format(SECRET))
+    assert SECRET not in cli.error("runs", "list")
+
+
+@pytest.mark.parametrize("login", ["name@uni.example:{}", "lab:my {}", "lab:x/{}", "lab:{}#1"])
+def test_a_dead_mlflow_server_is_named_without_its_password(cli, monkeypatch, login):
+    tiny.set_up(cli)
+    address = f"http://{login.format(SECRET)}@127.0.0.1:{postgres.free_port()}"
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+    cli(*tiny.RUN, "--method", "3cosadd")
+    said = cli.error("sync")
+    assert "127.0.0.1" in said and SECRET not in said
+
+
+@pytest.mark.parametrize(
+    ("address", "shown"),
+    [
+        ("https://example.org/m.zip?token=abc#x", "https://example.org/m.zip"),
+        ("https://abcdef@example.org/m.zip", "https://***@example.org/m.zip"),
+        ("https://example.org/m@2.zip", "https://example.org/m@2.zip"),
+        ("postgresql://h/db?password=a&sslmode=x", "postgresql://h/db?password=***&sslmode=x"),
+        ("sqlite:///what?.db", "sqlite:///what?.db"),
+    ],
+)
+def test_an_address_keeps_all_but_its_secrets(address, shown):
+    assert public_address(address) == shown
+
+
+def test_any_password_is_hidden_however_it_is_quoted():
+    random = Random(0)
+    for _ in range(30):
+        password = "".join(random.choices("abcXYZ019 @:/?#[]&+!", k=12)).strip()
+        assert public_address(f"http://me:{password}@example.org/") == "http://me:***@example.org/"
+        for spelling in (password, quote(password, safe=""), quote_plus(password)):
+            assert redact(f"refused '{spelling}' there") == "refused '***' there"
