@@ -1,1 +1,1 @@
-"""Predicting grammemes from vectors: features, classifiers, cross-validation."""
+"""Probing: how well a classifier predicts words' labels from their vectors."""

@@ -1,37 +1,35 @@
-"""What can be had without vectors: the scores that a model has to beat."""
+"""What can be predicted without vectors: the scores that a model has to beat."""
 
 from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
 from tracker.arrays import Ints
+from tracker.compute import ComputeContext
 from tracker.hashing import content_hash
-from tracker.tasks.probing.problem import Problem
-from tracker.tasks.probing.settings import FOLDS, VERSION
-from tracker.text.writing import replacing
+from tracker.tasks.probing.cross_validation import cross_validate
+from tracker.tasks.probing.problem import ProbingDataset
+from tracker.tasks.probing.settings import FOLDS, SPELLING_SVM, VERSION
 
 
-def majority(problem: Problem) -> Ints:
+def majority(data: ProbingDataset) -> Ints:
     """For each word, the commonest class outside its fold."""
-    sizes = [np.bincount(problem.y[problem.training_rows(fold)]) for fold in range(FOLDS)]
-    return np.array([size.argmax() for size in sizes])[problem.folds]
+    sizes = [np.bincount(data.y[data.training_rows(fold)]) for fold in range(FOLDS)]
+    return np.array([size.argmax() for size in sizes])[data.folds]
 
 
-def spelling_memo(problem: Problem, cache: Path) -> Path:
-    """The file for the spelling baseline's F1, named by all that decides it."""
-    content = [VERSION, problem.seed, problem.keys, problem.y.tolist(), problem.folds.tolist()]
-    return cache / f"spelling-{content_hash(content)}.txt"
-
-
-def recall(memo: Path) -> float | None:
-    """The F1 in a memo, unless that is missing or damaged."""
-    with suppress(OSError, ValueError):
-        return float(memo.read_text())
-    return None
-
-
-def remember(memo: Path, f1: float) -> None:
-    """Write a memo whole or not at all: other runs may be reading it."""
-    with replacing(memo) as draft:
-        draft.write_text(repr(f1))
+def spelling(data: ProbingDataset, context: ComputeContext, cache: Path | None) -> Ints:
+    """For each word, its class by character n-grams. Runs on the same words share it in `cache`."""
+    identity = [VERSION, data.seed, data.keys, data.y.tolist(), data.folds.tolist()]
+    file = cache / f"spelling-{content_hash(identity)}.npz" if cache else None
+    if file:
+        # The archive's checksum gives away a file that is damaged, or still being written.
+        with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(file) as cached:
+            return np.asarray(cached["predicted"])
+    predicted = cross_validate(data, SPELLING_SVM, "spelling", context).predicted
+    if file:
+        with suppress(OSError):  # a read-only store
+            np.savez(file, predicted=predicted)
+    return predicted

@@ -31,8 +31,7 @@ def run_classify(
 
 def label(workspace: Workspace, run_id: int, words: Iterable[str]) -> Table:
     """Apply a run's classifier to words, as a stream. A word with no vector gets no label."""
-    from tracker.tasks.probing.fitted import UNREADABLE
-    from tracker.tasks.probing.labelling import Labeller
+    from tracker.tasks.probing.labelling import DamagedClassifier, Labeller
 
     run = require_run(workspace, run_id)
     if (run.kind, run.status, run.spec.get("keep")) != (Classify.kind, "finished", True):
@@ -42,7 +41,7 @@ def label(workspace: Workspace, run_id: int, words: Iterable[str]) -> Table:
     model, file = load_model(workspace, run.spec["model"]), workspace.store.classifier(run.token)
     try:
         labeller = Labeller(file.read_bytes(), model)
-    except (FileNotFoundError, *UNREADABLE):
+    except (FileNotFoundError, DamagedClassifier):
         raise TrackerError(
             f"The store file {file} is missing or damaged: `tracker runs remove {run_id}`, and "
             "classify again."

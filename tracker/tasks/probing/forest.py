@@ -1,107 +1,102 @@
-"""Random forests, grown on binned columns and handed over as scikit-learn's.
+"""A random forest that splits between quantile bins.
 
-The trees are `RandomForestClassifier`'s: a bootstrap sample, the best Gini split among √columns
-drawn at each node, no depth limit. scikit-learn sorts a node's values for each column it tries.
-Here each column is cut once into 64 quantile bins, and a node only counts.
+The trees are grown as `RandomForestClassifier`'s are: a bootstrap sample, the best Gini split among
+√columns drawn at each node, no depth limit. scikit-learn sorts a node's values for each column it
+tries. Here each column is cut once into 64 quantile bins, and a node only counts.
 """
 
-from collections.abc import Sequence
-from copy import copy
-from typing import Any
+from math import isqrt
+from typing import Any, Self
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tracker.arrays import Floats, Ints
 from tracker.compiling import compiled
-from tracker.tasks.probing.training import Training
 
 BINS = 64  # so that the bins in use at a node are the bits of one integer
-SAMPLE = 4096  # words, for the quantiles and for the out-of-bag score
-LEAF = -1
+# A node's right child follows its left one, and a leaf has a `left` of 0.
+LEFT, COLUMN, LAST_LEFT_BIN = range(3)
+# The first 64 powers of two differ modulo 67, so the remainder tells which bit is set.
+BIT_BY_REMAINDER = np.zeros(67, np.int64)
+BIT_BY_REMAINDER[[2**bit % 67 for bit in range(BINS)]] = range(BINS)
 
 
-def fit_forest(training: Training, grid: Sequence[int]) -> Any:
-    """A `RandomForestClassifier`. The largest forest holds the others; out-of-bag F1 picks one."""
-    x, y, classes = training.dense, training.y, len(training.classes)
-    random = np.random.default_rng(training.seed)
-    sampled = random.permutation(len(y))[:SAMPLE]
-    sample = training.take(sampled)
-    edges = np.sort(sample.dense.T)[:, np.arange(1, BINS) * len(sampled) // BINS].copy()
-    bins = _bin(x, edges)
-    blank = DecisionTreeClassifier(max_features="sqrt", random_state=0)
-    blank.fit(np.zeros((classes, x.shape[1])), np.arange(classes))
+class BinnedForestClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Saved classifiers name this class, so its module, name and attributes must stay."""
 
-    trees, f1 = [], []
-    votes = np.zeros((len(sampled), classes))
-    for size in range(1, max(grid) + 1):
-        training.tick()
-        weights = np.bincount(random.integers(len(y), size=len(y)), minlength=len(y))
-        grown = _grow(bins, y, weights, classes, blank.max_features_, int(random.integers(2**31)))
-        trees.append(_as_estimator(blank, edges, *grown))
-        out_of_bag = weights[sampled, None] == 0
-        votes += out_of_bag * trees[-1].predict_proba(sample.dense, check_input=False)
-        if size in grid:
-            f1.append(sample.f1(votes.argmax(axis=1)))
-    forest = RandomForestClassifier(grid[f1.index(max(f1))])
-    forest.estimators_, forest.n_features_in_ = trees[: forest.n_estimators], x.shape[1]
-    forest.classes_, forest.n_classes_, forest.n_outputs_ = training.classes, classes, 1
-    return forest
+    def __init__(self, n_estimators: int = 100, random_state: int | None = None) -> None:
+        self.n_estimators = n_estimators
+        self.random_state = random_state
 
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float32)
+        check_classification_targets(y)
+        self.classes_, y = np.unique(y, return_inverse=True)
+        self.edges_ = np.sort(X.T)[:, np.arange(1, BINS) * len(X) // BINS].copy()
+        bins, random = _bin(X, self.edges_), check_random_state(self.random_state)
+        self.nodes_, self.counts_ = [], []
+        for _ in range(self.n_estimators):
+            weights = np.bincount(random.randint(len(y), size=len(y)), minlength=len(y))
+            seed = random.randint(2**31)
+            nodes, counts = _grow(bins, y, weights, len(self.classes_), isqrt(len(bins)), seed)
+            self.nodes_.append(nodes)
+            self.counts_.append(counts)
+        return self
 
-def _as_estimator(blank: Any, edges: Floats, nodes: Ints, totals: Ints) -> Any:
-    """A copy of a fitted tree with our nodes in place of its own, set as unpickling would."""
-    left, column, last_bin, start, end, depth = nodes.T
-    new, arguments, state = blank.tree_.__reduce__()
-    weight = totals.sum(axis=1)
-    shares = totals / weight[:, None]
-    table = np.repeat(state["nodes"], len(nodes))  # of the blank's only node, a leaf
-    splits = left != LEAF
-    table["left_child"], table["right_child"] = left, left + splits
-    table["feature"][splits] = column[splits]
-    table["threshold"][splits] = edges[column[splits], last_bin[splits]]
-    table["impurity"] = 1 - np.square(shares).sum(axis=1)
-    table["n_node_samples"], table["weighted_n_node_samples"] = end - start, weight
-    state.update(max_depth=depth.max(), node_count=len(nodes), nodes=table, values=shares[:, None])
-    tree = copy(blank)
-    tree.tree_ = new(*arguments)
-    tree.tree_.__setstate__(state)
-    return tree
+    def predict_proba(self, X: Any) -> Any:
+        check_is_fitted(self)
+        bins = _bin(validate_data(self, X, dtype=np.float32, reset=False), self.edges_)
+        votes = np.zeros((bins.shape[1], len(self.classes_)))
+        for nodes, counts in zip(self.nodes_, self.counts_, strict=True):
+            in_leaves = counts[_find_leaves(bins, nodes)]
+            votes += in_leaves / in_leaves.sum(axis=1, keepdims=True)
+        return votes / len(self.nodes_)
+
+    def predict(self, X: Any) -> Any:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
 
 
-@compiled()
 def _bin(x: Floats, edges: Floats) -> Ints:
-    """(columns, words): how many of its column's edges lie below each value."""
-    bins = np.empty((x.shape[1], len(x)), np.uint8)
-    for first in range(0, len(x), 64):
-        for column in range(x.shape[1]):
-            for row in range(first, min(first + 64, len(x))):
-                below = 0
-                for edge in range(BINS - 1):
-                    below += edges[column, edge] < x[row, column]
-                bins[column, row] = below
+    """(columns, rows): how many of its column's edges lie below each value."""
+    bins = np.empty(x.shape[::-1], np.uint8)
+    for column, values in enumerate(x.T):
+        bins[column] = np.searchsorted(edges[column], values)
     return bins
+
+
+@compiled(boundscheck=True)  # the nodes may come from a file
+def _find_leaves(bins: Ints, nodes: Ints) -> Ints:
+    leaves = np.empty(bins.shape[1], np.int64)
+    for row in range(len(leaves)):
+        node = 0
+        while nodes[node, LEFT] > node:
+            goes_right = bins[nodes[node, COLUMN], row] > nodes[node, LAST_LEFT_BIN]
+            node = nodes[node, LEFT] + goes_right
+        leaves[row] = node
+    return leaves
 
 
 @compiled()
 def _grow(
     bins: Ints, y: Ints, weights: Ints, classes: int, tries: int, seed: int
 ) -> tuple[Ints, Ints]:
-    """One tree: its nodes, with the columns that `_as_estimator` names, and their class totals."""
+    """One tree: its nodes, (nodes, 3), and their weighted counts, (nodes, classes)."""
     np.random.seed(seed)  # numba's generator is the thread's own
     rows = np.flatnonzero(weights).astype(np.uint32)
-    nodes = np.zeros((2 * len(rows), 6), np.int32)
-    totals = np.zeros((2 * len(rows), classes), np.int32)
+    nodes = np.zeros((2 * len(rows), 3), np.int32)
+    totals = np.zeros((len(nodes), classes), np.int32)
+    starts, ends = np.zeros(len(nodes), np.int64), np.full(len(nodes), len(rows))  # in `rows`
     columns = np.arange(len(bins))
-    cells, counts, spare = np.empty_like(rows), np.empty_like(rows), np.empty_like(rows)
+    cells, counts = np.empty_like(rows), np.empty_like(rows)
     histogram, below = np.zeros(classes * BINS, np.int32), np.zeros(classes, np.int64)
-    nodes[0, 4] = len(rows)
     node, size = 0, 1
     while node < size:
-        start, end, depth = nodes[node, 3], nodes[node, 4], nodes[node, 5]
-        own, total = rows[start:end], totals[node]
+        own, total = rows[starts[node] : ends[node]], totals[node]
         for i in range(len(own)):
             cells[i], counts[i] = y[own[i]] * BINS, weights[own[i]]
             total[y[own[i]]] += weights[own[i]]
@@ -115,15 +110,14 @@ def _grow(
             purity, last_bin = _best_cut(bins[column], own, cells, counts, total, histogram, below)
             if purity > best:
                 best, best_column, best_bin = purity, column, last_bin
-        nodes[node, 0] = LEAF
         if best > 0:
-            middle = start + _partition(own, bins[best_column], best_bin, spare)
-            nodes[node, 0], nodes[node, 1], nodes[node, 2] = size, best_column, best_bin
-            nodes[size, 3], nodes[size, 4], nodes[size, 5] = start, middle, depth + 1
-            nodes[size + 1, 3], nodes[size + 1, 4], nodes[size + 1, 5] = middle, end, depth + 1
+            middle = starts[node] + _partition(own, bins[best_column], best_bin, cells)
+            nodes[node] = size, best_column, best_bin
+            starts[size], ends[size] = starts[node], middle
+            starts[size + 1], ends[size + 1] = middle, ends[node]
             size += 2
         node += 1
-    return nodes[:size], totals[:size]
+    return nodes[:size].copy(), totals[:size].copy()
 
 
 @compiled(inline="always", error_model="numpy")
@@ -142,7 +136,7 @@ def _best_cut(
     below[:] = 0
     best, best_bin = 0.0, 0
     while used:
-        value = trailing_zeros(used)
+        value = _lowest_bit(used)
         used &= used - 1
         left = right = left_squares = right_squares = 0
         for k in range(len(total)):
@@ -155,8 +149,13 @@ def _best_cut(
         if used:
             purity = left_squares / left + right_squares / right
             if purity > best:
-                best, best_bin = purity, (value + trailing_zeros(used) - 1) // 2
+                best, best_bin = purity, (value + _lowest_bit(used) - 1) // 2
     return best, best_bin
+
+
+@compiled(inline="always", error_model="numpy")
+def _lowest_bit(bits: int) -> Any:
+    return BIT_BY_REMAINDER[np.uint64(bits & -bits) % np.uint64(67)]
 
 
 @compiled()

@@ -1,37 +1,126 @@
-"""Applying a run's classifier to new words."""
+"""A run's saved classifier: its file, and labelling new words with it."""
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import mode
+from typing import Any
+from zipfile import ZIP_DEFLATED
 
 import numpy as np
+import sklearn
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.pipeline import Pipeline
 
-from tracker.tasks.probing.fitted import SavedClassifier
-from tracker.tasks.probing.ngrams import count_ngrams
+from tracker.arrays import Floats
+from tracker.errors import TrackerError
+from tracker.tasks.probing.pipeline import ngram_counter, predict_with_scores, spellings
+from tracker.tasks.probing.problem import ProbingDataset
+from tracker.tasks.probing.settings import Settings
+from tracker.tasks.probing.svm import NewtonSVC
 from tracker.text.keys import Word, key
 from tracker.text.tags import parse_word
 from tracker.vectors.model import Vectors
 
+# All that a file may hold beyond what skops trusts by itself.
+TRUSTED_TYPES = [
+    "tracker.tasks.probing.forest.BinnedForestClassifier",
+    "sklearn.tree._tree.Tree",  # in the forests that release 0.1 saved
+]
+
+
+class DamagedClassifier(Exception):
+    """A file that is cut or changed, or that no run wrote."""
+
+
+@dataclass(frozen=True)
+class SavedClassifier:
+    """The file holds these fields as a dict, so that it can be used without this package.
+
+    A word's columns are `(vector - mean) / scale`, then its counts of `ngrams` times `weight`.
+    """
+
+    estimator: Any
+    mean: Floats  # (dim,), or empty if vectors are not used
+    scale: Floats
+    ngrams: NDArray[np.str_]
+    weight: float
+    linear: bool  # the estimator takes sparse columns
+    unseen: bool
+    pos: str | None  # the part of speech of most of the run's words
+    other_keys: NDArray[np.str_]  # the words with another one, where the model has tags
+    other_pos: NDArray[np.str_]  # theirs, or "" for none
+
+
+def dump_classifier(
+    pipeline: Pipeline, data: ProbingDataset, tagged: bool, settings: Settings
+) -> bytes:
+    """A skops file of a fitted pipeline. `tagged` says that the model's words have tags."""
+    import skops.io  # imports all of scikit-learn, which a run that keeps nothing is spared
+
+    estimator, parts = pipeline["estimator"], pipeline["features"].named_transformers_
+    if isinstance(estimator, NewtonSVC):
+        estimator = estimator.as_linear_svc()
+    # skops does not trust an MLP's optimiser, and scikit-learn has no public way to drop it.
+    vars(estimator).pop("_optimizer", None)
+    scaler, counter = parts.get("vectors"), parts.get("spelling")
+    usual_pos = mode(entry.word.pos for entry in data.words)
+    other_pos = {
+        word_key: entry.word.pos or ""
+        for word_key, entry in zip(data.keys, data.words, strict=True)
+        if tagged and entry.word.pos != usual_pos
+    }
+    saved = SavedClassifier(
+        estimator,
+        mean=np.array(scaler.mean_ if scaler else [], np.float32),
+        scale=np.array(scaler.scale_ if scaler else [], np.float32),
+        ngrams=np.array(counter.get_feature_names_out() if counter else [], str),
+        weight=1.0,
+        linear=settings.find_classifier().linear,
+        unseen=settings.unseen,
+        pos=usual_pos,
+        other_keys=np.array(list(other_pos), str),
+        other_pos=np.array(list(other_pos.values()), str),
+    )
+    return bytes(skops.io.dumps(vars(saved), compression=ZIP_DEFLATED, compresslevel=1))
+
 
 class Labeller:
-    """A kept classifier, with the model whose vectors it was fitted on."""
+    """A saved classifier, with the model whose vectors it was fitted on."""
 
-    def __init__(self, classifier: bytes, model: Vectors) -> None:
-        kept = SavedClassifier.loads(classifier)
-        self._model, self._fitted, self._lookup = model, kept.fitted, kept.lookup
-        others = kept.lookup.other_keys.tolist(), kept.lookup.other_pos.tolist()
-        self._pos = dict(zip(*others, strict=True))
+    def __init__(self, file_content: bytes, model: Vectors) -> None:
+        import skops.io
+
+        self._model = model
+        # scikit-learn warns of any file from another version. What counts is whether it works.
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                saved = SavedClassifier(**skops.io.loads(file_content, trusted=TRUSTED_TYPES))
+                self._saved, self._counter = saved, ngram_counter(vocabulary=saved.ngrams.tolist())
+                others = saved.other_keys.tolist(), saved.other_pos.tolist()
+                self._pos = dict(zip(*others, strict=True))
+                self.label(["слово"])
+            except Exception as error:
+                raise _load_error([warning.message for warning in caught]) from error
 
     def label(self, texts: Sequence[str]) -> list[tuple[str | None, float | None]]:
         """Each word's label and score, or two Nones if it lacks a vector that it needs."""
-        words = [self._word(text) for text in texts]
-        encoder = self._fitted.encoder
-        if len(encoder.mean):
-            embedded = self._model.embed(words, unseen=self._lookup.unseen)
-            vectors, known = embedded.vectors, embedded.known
-        else:
-            vectors, known = np.zeros((len(words), 0), np.float32), np.ones(len(words), bool)
-        counts = count_ngrams([key(word.text) for word in words], encoder.ngrams)
-        classes, scores = self._fitted.predict(vectors, counts)
-        labels = self._fitted.estimator.classes_[classes].tolist()
+        if not texts:
+            return []
+        saved, words = self._saved, [self._word(text) for text in texts]
+        columns: Any = np.empty((len(words), 0), np.float32)
+        known = np.ones(len(words), bool)
+        if len(saved.mean):
+            embedded = self._model.embed(words, unseen=saved.unseen)
+            columns, known = (embedded.vectors - saved.mean) / saved.scale, embedded.known
+        if len(saved.ngrams):
+            counts = self._counter.transform(spellings(key(word.text) for word in words))
+            columns = sparse.hstack([sparse.csr_array(columns), counts * saved.weight], "csr")
+            columns = columns if saved.linear else columns.toarray()
+        classes, scores = predict_with_scores(saved.estimator, columns)
+        labels = saved.estimator.classes_[classes].tolist()
         return [
             (label, score) if has_vector else (None, None)
             for label, score, has_vector in zip(labels, scores.tolist(), known, strict=True)
@@ -40,5 +129,16 @@ class Labeller:
     def _word(self, written: str) -> Word:
         text, tag = parse_word(written)
         if tag is None and self._model.vocabulary.tagged:
-            tag = self._pos.get(key(text), self._lookup.pos) or None
+            tag = self._pos.get(key(text), self._saved.pos) or None
         return Word(text, tag)
+
+
+def _load_error(raised_warnings: Sequence[Any]) -> Exception:
+    for warning in raised_warnings:
+        if isinstance(warning, InconsistentVersionWarning):
+            return TrackerError(
+                f"The classifier was saved by scikit-learn {warning.original_sklearn_version} and "
+                f"does not work in {sklearn.__version__}: install that version, or remove the run "
+                "and classify again."
+            )
+    return DamagedClassifier()

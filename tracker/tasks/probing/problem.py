@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tracker.arrays import Floats, Ints
 from tracker.errors import TrackerError, Unanswerable
+from tracker.tasks.probing.folds import assign_folds
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
-from tracker.tasks.probing.settings import CLASSIFIERS, FOLDS, Settings
-from tracker.tasks.probing.training import stratified_folds
+from tracker.tasks.probing.settings import FOLDS, Settings
 from tracker.text.keys import key
 from tracker.vectors.model import Vectors
 
@@ -19,8 +19,8 @@ MIN_WORDS = 20
 
 
 @dataclass(frozen=True)
-class Problem:
-    """All arrays have a row for each covered word."""
+class ProbingDataset:
+    """All that a classifier needs of a model and a label set. Arrays have a row for each word."""
 
     indices: Ints  # positions in the label set
     words: list[LabelledWord]
@@ -29,17 +29,17 @@ class Problem:
     ranks: Ints  # by frequency; 0 outside the vocabulary
     y: Ints  # positions in `classes`; -1 without a label
     folds: Ints
-    classes: Any  # (classes,) the labels, sorted
+    classes: NDArray[np.str_]  # (classes,) the labels, sorted
     seed: int
 
-    def training_rows(self, fold: int | None) -> Ints:
+    def training_rows(self, fold: int | None = None) -> Ints:
         """The labelled words outside a fold, or all of them."""
         return np.flatnonzero((self.y >= 0) & (self.folds != fold))
 
 
-def build_dataset(model: Vectors, labels: LabelSet, settings: Settings) -> Problem:
+def build_dataset(model: Vectors, labels: LabelSet, settings: Settings) -> ProbingDataset:
     """Match a label set to a model, or say why the two cannot be scored."""
-    if settings.unseen and model.subwords is None:
+    if settings.unseen and not model.has_subwords:
         raise TrackerError(
             "The model has no subwords to build vectors for unseen words from: "
             "drop --unseen, or use a fastText model."
@@ -51,14 +51,16 @@ def build_dataset(model: Vectors, labels: LabelSet, settings: Settings) -> Probl
     classes = sorted({entry.label for entry in labels.words if entry.label is not None})
     number = {label: k for k, label in enumerate(classes)}
     y = np.array([-1 if entry.label is None else number[entry.label] for entry in labels.words])
-    # Dealt over the whole set, so that a word's fold is the same for every model.
-    folds = stratified_folds(y, FOLDS, settings.seed)[indices]
+    # The whole set is split, so that a word's fold is the same for every model.
+    folds = assign_folds(y, settings.seed)[indices]
     y, rows = y[indices], embedded.rows[indices]
     _check_folds(y, folds, classes)
     ranks = np.where(rows >= 0, model.vocabulary.ranks[rows], 0)
     keys = [key(entry.word.text) for entry in words]
     vectors = embedded.vectors[indices]
-    return Problem(indices, words, keys, vectors, ranks, y, folds, np.array(classes), settings.seed)
+    return ProbingDataset(
+        indices, words, keys, vectors, ranks, y, folds, np.array(classes), settings.seed
+    )
 
 
 def _check_sizes(
@@ -85,8 +87,8 @@ def _check_sizes(
             f"The model knows {known[rarest]} of the {in_set[rarest]} words labelled {rarest!r}, "
             f"fewer than the {FOLDS} folds: add words to that class, or drop it."
         )
-    kind = CLASSIFIERS[settings.classifier]
-    limit = min(kind.max_words, kind.max_words_by_classes / len(known))
+    classifier = settings.find_classifier()
+    limit = min(classifier.max_words, classifier.max_words_by_classes / len(known))
     if known.total() > limit:
         raise TrackerError(
             f"{settings.classifier} takes at most {int(limit):,} words in {len(known)} classes, "

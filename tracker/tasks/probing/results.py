@@ -25,8 +25,15 @@ class ClassScore(NamedTuple):
     support: int
 
 
+class Baseline(NamedTuple):
+    """Predictions made without vectors, for the same words and folds."""
+
+    predicted: list[str]  # (words,)
+    weighted_f1: float
+
+
 @dataclass(frozen=True)
-class Evaluation:
+class ProbingResult:
     """Out-of-fold predictions for the words that a model covers, and their scores."""
 
     indices: Ints  # (words,) positions in the label set
@@ -37,13 +44,16 @@ class Evaluation:
     scores: list[SliceScore]  # `all` first; slices with no labelled word are left out
     classes: list[ClassScore]  # in label order
     confusion: Ints  # (classes, classes) true label by predicted label
-    parameters: list[dict[str, Any]]  # each fold's choice, such as {"C": 0.1}
+    parameters: list[dict[str, Any]]  # each fold's choice, such as {"C": 0.1}; {} if untuned
     scored: int  # labelled words that the model covers
     labelled: int  # labelled words in the set
-    majority_f1: float  # weighted F1 of the baselines, on the same words and folds
-    spelling_f1: float
+    baselines: dict[str, Baseline]  # `majority` and `spelling`
     classifier: bytes | None  # a skops file, fitted on all the scored words
 
     @property
     def coverage(self) -> float:
         return self.scored / self.labelled
+
+    @property
+    def correct(self) -> int:
+        return int(self.confusion.trace())

@@ -1,42 +1,53 @@
 """What decides a classification run, and the table of classifiers."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from math import inf
+from pkgutil import resolve_name
 from typing import Any
 
 from tracker.errors import TrackerError
+from tracker.text.names import validate_choices
 
 
 @dataclass(frozen=True)
 class Classifier:
-    """A kind of classifier, and the one parameter that is tuned inside each training fold."""
+    """A scikit-learn estimator, and the parameters to tune inside each training fold, if any."""
 
-    fit: str  # a `training.Fit`, by name: importing it takes seconds
-    parameter: str  # as scikit-learn calls it
-    grid: tuple[Any, ...]  # the simplest first, since it wins a tie
+    make_estimator: Callable[[], Any]
+    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the first value wins a tie
     linear: bool = False  # takes all n-grams, sparse; the others get a dense selection
+    max_tuning_words: float = inf
     max_words: float = inf
     max_words_by_classes: float = inf
 
 
-C_GRID = (0.01, 0.1, 1.0, 10.0)
+def _lazy(name: str, **parameters: Any) -> Callable[[], Any]:
+    """An estimator's class is imported only to fit it: scikit-learn takes a second to load."""
+    return lambda: resolve_name(name)(**parameters)
+
+
+C_GRID = {"C": (0.01, 0.1, 1.0, 10.0)}
 CLASSIFIERS = {
-    "svm": Classifier("tracker.tasks.probing.svm:fit_linear", "C", C_GRID, linear=True),
+    "svm": Classifier(_lazy("tracker.tasks.probing.svm:NewtonSVC"), C_GRID, linear=True),
     "forest": Classifier(
-        "tracker.tasks.probing.forest:fit_forest",
-        "n_estimators",
-        (25, 50, 100),
-        max_words_by_classes=2_000_000,  # a node holds a share for each class: 2 GB a forest
+        _lazy("tracker.tasks.probing.forest:BinnedForestClassifier"),
+        max_words_by_classes=2_000_000,  # a node holds a count for each class: 1 GB a forest
     ),
-    "mlp": Classifier(
-        "tracker.tasks.probing.mlp:fit_mlp", "hidden_layer_sizes", ((128,), (256,), (256, 64))
+    "mlp": Classifier(_lazy("sklearn.neural_network:MLPClassifier")),
+    "svm-rbf": Classifier(
+        _lazy("sklearn.svm:SVC", break_ties=True),  # so that the label has the highest score
+        C_GRID,
+        max_tuning_words=3_000,  # a fit's time grows with the square of the words
+        max_words=30_000,
     ),
-    "svm-rbf": Classifier("tracker.tasks.probing.svm:fit_rbf", "C", C_GRID, max_words=30_000),
 }
+# `svm` on n-grams alone, where liblinear's dual solver is the faster one.
+SPELLING_SVM = Classifier(_lazy("sklearn.svm:LinearSVC"), C_GRID, linear=True)
 DEFAULT_CLASSIFIERS = ("svm", "forest", "mlp")
 FEATURES = ("vectors", "spelling", "both")
 FOLDS = 5
-VERSION = 1  # of the algorithms: raise it when a change can move a result
+VERSION = 2  # of the algorithms: raise it when a change can move a result
 
 
 @dataclass(frozen=True)
@@ -49,11 +60,14 @@ class Settings:
     seed: int = 0
     keep: bool = True  # also fit a classifier on all the words
 
-    def __post_init__(self) -> None:
-        if self.classifier not in CLASSIFIERS:
-            raise TrackerError(
-                f"There is no classifier {self.classifier!r}: use {', '.join(CLASSIFIERS)}."
-            )
+    def find_classifier(self) -> Classifier:
+        self.validate()
+        if (self.classifier, self.features) == ("svm", "spelling"):
+            return SPELLING_SVM
+        return CLASSIFIERS[self.classifier]
+
+    def validate(self) -> None:
+        validate_choices("classifier", self.classifier, CLASSIFIERS)
         if self.features not in FEATURES:
             raise TrackerError(
                 f"There are no features {self.features!r}: use {', '.join(FEATURES)}."

@@ -1,164 +1,178 @@
-"""Support vector machines.
+"""A linear support vector machine that reaches `LinearSVC`'s optimum several times as fast.
 
-The linear one minimises what `LinearSVC` does, one class against the rest:
+For each class against the rest, both minimise
 
-    |w|² / 2 + C Σ max(0, 1 - y w·x)²,  with a constant 1 as the last column of x.
+    |w|² / 2 + C Σ max(0, 1 - y w·x)²,  with a constant 1 among the columns of x.
 
-liblinear would copy the vectors into a sparse float64 matrix and start afresh for each C. This is
-the finite Newton method (Keerthi and DeCoste 2005) on BLAS, each C starting from the one before.
+liblinear copies dense vectors into a sparse float64 matrix and takes one class at a time. This is
+the finite Newton method (Keerthi and DeCoste 2005) for all classes at once, on float32 BLAS.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cho_solve
+from scipy.sparse import csr_array, issparse
 from scipy.sparse.linalg import LinearOperator, cg
-from sklearn.svm import SVC, LinearSVC
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.preprocessing import label_binarize
+from sklearn.svm import LinearSVC
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tracker.arrays import Floats
-from tracker.tasks.probing.fitted import best_classes
-from tracker.tasks.probing.training import INNER_FOLDS, Training
+from tracker.arrays import Bools, Floats
 
-ONE_SPLIT_FROM = 20_000  # words: a third of so many tells the values of C apart
-RBF_TUNING_WORDS = 3_000
-TOLERANCE = 1e-5  # of the objective, on what a Newton step gains
-MAX_STEPS = 100
-BLOCK = 4096
-
-
-def fit_linear(training: Training, grid: Sequence[float]) -> Any:
-    """A `LinearSVC`, with C chosen on inner folds."""
-    f1 = np.zeros(len(grid))
-    if len(grid) > 1:
-        for inner_fold in range(INNER_FOLDS if len(training.y) < ONE_SPLIT_FROM else 1):
-            inner, held = training.split(inner_fold)
-            for i, weights in enumerate(_paths(inner, grid)):
-                margins = np.column_stack([_times(held.dense, held.sparse, w) for w in weights])
-                f1[i] += held.f1(best_classes(margins)[0])
-    best = int(f1.argmax())
-    svm = LinearSVC(C=grid[best])
-    weights = _paths(training, grid[: best + 1])[-1]
-    dim = training.dense.shape[1]
-    svm.coef_, svm.intercept_ = np.delete(weights, dim, axis=1), weights[:, dim]
-    svm.classes_, svm.n_features_in_ = training.classes, svm.coef_.shape[1]
-    return svm
+FIRST_C = 0.01  # a larger C is approached from here in factors of 10, which takes far fewer steps
+TOLERANCE = 1e-5  # on the share of the objective that a Newton step removes
+MAX_STEPS = 200
 
 
-def fit_rbf(training: Training, grid: Sequence[float]) -> Any:
-    """An `SVC`, with C chosen on inner folds of a sample: its time grows with words squared."""
+class NewtonSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """`LinearSVC(C=C)` by another solver. It is deterministic, and safe to fit on many threads."""
 
-    def fit(words: Training, c: float) -> Any:
-        words.tick()
-        # libsvm draws from its one global generator only for probabilities, so threads are safe.
-        return SVC(C=c, cache_size=500, random_state=0).fit(words.dense, words.y)
+    def __init__(self, C: float = 1.0) -> None:
+        self.C = C
 
-    # One split will not do: a tiny C can win where the classes are exactly even, and only there.
-    splits = [training.split(fold, RBF_TUNING_WORDS) for fold in range(INNER_FOLDS)]
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
+        check_classification_targets(y)
+        self.classes_ = np.unique(y)
+        if len(self.classes_) < 2:
+            raise ValueError("An SVM needs two classes, and y has one class.")
+        signs = label_binarize(y, classes=self.classes_, neg_label=-1).astype(np.float32)
+        matrix, is_dense = _split_columns(X)
+        weights = _minimise(matrix, signs, self.C)
+        on_dense, self.intercept_, on_sparse = np.split(weights, is_dense.sum() + np.arange(2))
+        self.intercept_ = self.intercept_[0]
+        self.coef_ = np.empty((signs.shape[1], X.shape[1]))
+        self.coef_[:, is_dense], self.coef_[:, ~is_dense] = on_dense.T, on_sparse.T
+        return self
 
-    def f1(c: float) -> float:
-        return sum(held.f1(fit(inner, c).predict(held.dense)) for inner, held in splits)
+    def decision_function(self, X: Any) -> Any:
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", reset=False)
+        return self.as_linear_svc().decision_function(X)
 
-    svm = fit(training, max(grid, key=f1) if len(grid) > 1 else grid[0])
-    svm.classes_, svm.break_ties = training.classes, True
-    return svm
+    def predict(self, X: Any) -> Any:
+        check_is_fitted(self)
+        X = validate_data(self, X, accept_sparse="csr", reset=False)
+        return self.as_linear_svc().predict(X)
+
+    def as_linear_svc(self) -> LinearSVC:
+        """The same fitted model in scikit-learn's class, which loads without this package."""
+        svc = LinearSVC(C=self.C)
+        svc.coef_, svc.intercept_ = self.coef_, self.intercept_
+        svc.classes_, svc.n_features_in_ = self.classes_, self.n_features_in_
+        return svc
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
-def _paths(training: Training, grid: Sequence[float]) -> Floats:
-    """Weights, (grid, classes, columns + 1). Of two classes, only the second has any."""
-    classes = len(training.classes)
-    positives = range(classes) if classes > 2 else [1]
-    signs = (np.where(training.y == k, 1.0, -1.0) for k in positives)
-    gram = np.zeros((training.dense.shape[1] + 1,) * 2)
-    _add_to_gram(gram, training.dense, 1)
-    return np.stack([list(_path(training, y, gram.copy(), grid)) for y in signs], axis=1)
+@dataclass(frozen=True)
+class _Matrix:
+    """Dense columns, the constant last, and then sparse ones."""
+
+    dense: Floats
+    sparse: csr_array
+
+    def take(self, rows: Bools) -> "_Matrix":
+        return _Matrix(self.dense[rows], self.sparse[rows])
+
+    def times(self, w: Floats) -> Floats:
+        width = self.dense.shape[1]
+        return np.asarray(self.dense @ w[:width] + self.sparse @ w[width:])
+
+    def transposed_times(self, r: Floats) -> Floats:
+        return np.vstack([self.dense.T @ r, self.sparse.T @ r])
 
 
-def _path(training: Training, y: Floats, gram: Floats, grid: Sequence[float]) -> Iterator[Floats]:
-    """The optimum for each C, as weights for the dense columns, the constant, the sparse ones.
+def _split_columns(x: Any) -> tuple[_Matrix, Bools]:
+    """Vectors beside n-grams come as one sparse matrix. Take the mostly full columns out of it."""
+    rows, columns = x.shape
+    if issparse(x):
+        is_dense = np.bincount(x.indices, minlength=columns) > rows / 2
+        dense, sparse = x[:, is_dense].toarray(), csr_array(x[:, ~is_dense])
+    else:
+        is_dense = np.ones(columns, bool)
+        dense, sparse = x, csr_array((rows, 0), dtype=np.float32)
+    with_constant = np.ones((rows, dense.shape[1] + 1), np.float32)
+    with_constant[:, :-1] = dense
+    return _Matrix(with_constant, sparse), is_dense
 
-    `gram` comes as that of all the words, and is kept as that of the active ones.
-    """
-    dense, sparse = training.dense, training.sparse
-    w = np.zeros(dense.shape[1] + 1 + sparse.shape[1])
-    slack = np.ones(len(y))  # 1 - y w·x
-    active = np.ones(len(y), bool)  # the words inside the margin: no others enter the loss
-    for c in grid:
+
+def _minimise(x: _Matrix, signs: Floats, final_c: float) -> Floats:
+    """The weights, (columns, classes), for `signs` of ±1, (rows, classes)."""
+    w = np.zeros((x.dense.shape[1] + x.sparse.shape[1], signs.shape[1]), np.float32)
+    slack = np.ones_like(signs)  # 1 - y w·x
+    stages = max(0, int(np.log10(final_c / FIRST_C) + 0.5))
+    path = [final_c / 10**stage for stage in range(stages, -1, -1)]
+    precondition = _preconditioner(x, path[0])
+    for c in path:
         for _ in range(MAX_STEPS):
-            training.tick()
-            _add_to_gram(gram, dense[(slack > 0) & ~active], 1)
-            _add_to_gram(gram, dense[(slack <= 0) & active], -1)
-            active = slack > 0
-            step = _newton_step(dense[active], sparse[active], (y * slack)[active], w, gram, c)
-            change = y * _times(dense, sparse, step)
-            length = _line_search(w, step, slack, change, c)
             before = _objective(w, slack, c)
+            step = _newton_step(x, signs, w, slack, c, precondition)
+            change = signs * x.times(step)
+            length = _line_search(w, step, slack, change, c)
             w, slack = w + length * step, slack - length * change
-            if before - _objective(w, slack, c) <= TOLERANCE * before:
+            if np.all(before - _objective(w, slack, c) <= TOLERANCE * before):
                 break
-        yield w
+    return w
 
 
-def _objective(w: Floats, slack: Floats, c: float) -> float:
-    return float(w @ w / 2 + c * np.square(slack.clip(min=0)).sum())
+def _preconditioner(x: _Matrix, c: float) -> Callable[[Floats], Floats]:
+    """The first Hessian's inverse: whole for the dense columns, which correlate, else diagonal."""
+    width = x.dense.shape[1]
+    dense = x.dense.astype(np.float64)  # float32 would lose the identity beside XᵀX
+    inverse = np.linalg.inv(np.eye(width) + 2 * c * (dense.T @ dense)).astype(np.float32)
+    diagonal = 1 + 2 * c * x.sparse.power(2).sum(axis=0)[:, None]
+    return lambda v: np.vstack([inverse @ v[:width], v[width:] / diagonal])
 
 
 def _newton_step(
-    dense: Floats, sparse: Any, residual: Floats, w: Floats, gram: Floats, c: float
+    x: _Matrix,
+    signs: Floats,
+    w: Floats,
+    slack: Floats,
+    c: float,
+    precondition: Callable[[Floats], Floats],
 ) -> Floats:
-    """Solve (I + 2C XᵀX) step = 2C Xᵀ residual - w, where X holds the active words."""
-    transposed = sparse.T
+    """Solve Hessian · step = -gradient roughly. Only rows inside the margin enter either."""
+    rows = (slack > 0).any(axis=1)
+    active, inside = x.take(rows), slack[rows] > 0
+    gradient = w - 2 * c * active.transposed_times(inside * signs[rows] * slack[rows])
 
-    def transposed_times(r: Floats) -> Floats:
-        single = r.astype(np.float32)
-        return np.concatenate([single @ dense, [r.sum(dtype=np.float64)], transposed @ single])
+    def operator(product: Callable[[Floats], Floats]) -> LinearOperator:
+        shape = w.size, w.size
+        return LinearOperator(shape, lambda v: product(v.reshape(w.shape)).ravel(), dtype=w.dtype)
 
-    downhill = 2 * c * transposed_times(residual) - w
-    # Factoring takes columns cubed, but on real vectors the diagonal alone is far slower.
-    factor = np.linalg.cholesky(np.eye(len(gram)) + 2 * c * gram).T, False
-    # The exact inverse for the dense columns, and roughly the diagonal's for the sparse ones.
-    squares = np.bincount(sparse.indices, np.square(sparse.data), sparse.shape[1])
-    diagonal = 1 + 2 * c * squares
-
-    def precondition(v: Floats) -> Floats:
-        head = cho_solve(factor, v[: len(gram)], check_finite=False)
-        return np.concatenate([head, v[len(gram) :] / diagonal])
-
-    def hessian_times(v: Floats) -> Floats:
-        return v + 2 * c * transposed_times(_times(dense, sparse, v))
-
-    if not sparse.shape[1]:
-        return precondition(downhill)
-    hessian, inverse = (
-        LinearOperator((len(w), len(w)), product, dtype=w.dtype)
-        for product in (hessian_times, precondition)
-    )
-    return np.asarray(cg(hessian, downhill, M=inverse, rtol=0.1, maxiter=200)[0])
+    hessian = operator(lambda v: v + 2 * c * active.transposed_times(inside * active.times(v)))
+    step, _ = cg(hessian, -gradient.ravel(), M=operator(precondition), rtol=0.1, maxiter=MAX_STEPS)
+    return np.asarray(step).reshape(w.shape)
 
 
-def _line_search(w: Floats, step: Floats, slack: Floats, change: Floats, c: float) -> float:
-    """The best length of a step. The slope is piecewise linear, so Newton's method finds it."""
-    length, along, square = 1.0, float(w @ step), float(step @ step)
-    for _ in range(8 if square else 0):
-        left = slack - length * change
-        moving = change * (left > 0)
-        slope = along + length * square - 2 * c * float(moving @ left)
-        correction = slope / (square + 2 * c * float(moving @ moving))
+def _line_search(w: Floats, step: Floats, slack: Floats, change: Floats, c: float) -> Floats:
+    """Each class's best step length. The slope is piecewise linear: Newton's method finds it."""
+    length = np.ones(w.shape[1], np.float32)
+    along, square = _dot(w, step), _dot(step, step) + np.finfo(np.float32).tiny
+    for _ in range(8):
+        remaining = slack - length * change
+        moving = change * (remaining > 0)
+        slope = along + length * square - 2 * c * _dot(moving, remaining)
+        correction = slope / (square + 2 * c * _dot(moving, moving))
         length -= correction
-        if abs(correction) < 1e-3 * length:
+        if np.all(np.abs(correction) < 1e-3 * length):
             break
     return length
 
 
-def _times(dense: Floats, sparse: Any, w: Floats) -> Floats:
-    dim, w = dense.shape[1], w.astype(np.float32)
-    return np.asarray(dense @ w[:dim] + w[dim] + sparse @ w[dim + 1 :])
+def _objective(w: Floats, slack: Floats, c: float) -> Floats:
+    return _dot(w, w) / 2 + c * _dot(slack, slack.clip(min=0))
 
 
-def _add_to_gram(gram: Floats, dense: Floats, sign: int) -> None:
-    """Add or take away XᵀX, with the constant column. float32 would swamp the regulariser."""
-    for start in range(0, len(dense), BLOCK):
-        rows = dense[start : start + BLOCK]
-        block = np.ones((len(rows), len(gram)))
-        block[:, :-1] = rows
-        gram += sign * (block.T @ block)
+def _dot(a: Floats, b: Floats) -> Floats:
+    """The dot product of each column of `a` with the same column of `b`."""
+    return np.asarray(np.vecdot(a, b, axis=0))

@@ -53,6 +53,18 @@ class ClassifiedWord(Base):
     frequency_rank: Mapped[int | None]  # NULL for a word outside the vocabulary
 
 
+class BaselinePrediction(Base):
+    """Runs made by release 0.1 have none."""
+
+    __tablename__ = "baseline_predictions"
+    __table_args__ = CLUSTERED
+
+    run_id: Mapped[RunKey]
+    baseline: Mapped[TextKey]
+    position: Mapped[Key]
+    predicted: Mapped[str]
+
+
 class SliceScore(Base):
     __tablename__ = "slice_scores"
 

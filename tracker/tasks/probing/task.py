@@ -17,9 +17,8 @@ from tracker.table import Table
 from tracker.task import Axis, Computation, Evaluation, Metrics, Record, Shapes
 from tracker.tasks.probing import results, tables
 from tracker.tasks.probing.dataset import LabelSets
-from tracker.tasks.probing.settings import CLASSIFIERS, DEFAULT_CLASSIFIERS, VERSION, Settings
+from tracker.tasks.probing.settings import DEFAULT_CLASSIFIERS, VERSION, Settings
 from tracker.text.formats import csv_file
-from tracker.text.names import validate_choices
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +47,7 @@ class Classify(Settings, Evaluation):
         return "+".join(part for part in self.configuration[2:] if part != "vectors")
 
     def check(self, workspace: Workspace, shapes: Shapes) -> None:
-        validate_choices("classifier", self.classifier, CLASSIFIERS)
+        self.validate()
         super().check(workspace, shapes)
         if self.unseen and (shape := shapes[self.model]) and not shape.has_subwords:
             raise Unanswerable(
@@ -64,7 +63,7 @@ class Classify(Settings, Evaluation):
     def prepare(self, workspace: Workspace) -> Computation:
         (vectors, labels), cache = self.inputs(workspace), workspace.store.cache_dir("baselines")
 
-        def compute(context: ComputeContext) -> results.Evaluation:
+        def compute(context: ComputeContext) -> results.ProbingResult:
             from tracker.tasks.probing.evaluation import evaluate
 
             return evaluate(vectors, labels, self, context, cache)
@@ -76,14 +75,13 @@ class Classify(Settings, Evaluation):
         workspace: Workspace,
         connection: Connection,
         run: Row[Any],
-        result: results.Evaluation,
+        result: results.ProbingResult,
     ) -> Metrics:
         metrics = {
-            "strict_accuracy": int(result.confusion.trace()) / result.labelled,
+            "strict_accuracy": result.correct / result.labelled,
             "weighted_f1": result.scores[0].weighted_f1,
             "macro_f1": result.scores[0].macro_f1,
-            "majority_f1": result.majority_f1,
-            "spelling_f1": result.spelling_f1,
+            **{f"{name}_f1": baseline.weighted_f1 for name, baseline in result.baselines.items()},
             "coverage": result.coverage,
             "words": result.scored,
         }
@@ -105,7 +103,13 @@ class Classify(Settings, Evaluation):
             (labels[i], labels[j], int(n)) for (i, j), n in np.ndenumerate(result.confusion) if n
         ]
         slices = [(i, *score) for i, score in enumerate(result.scores)]
+        baselines = [
+            (name, position, predicted)
+            for name, baseline in result.baselines.items()
+            for position, predicted in zip(result.indices.tolist(), baseline.predicted, strict=True)
+        ]
         for table, columns, rows in (
+            (tables.BaselinePrediction, ["baseline", "position", "predicted"], baselines),
             (tables.ClassifiedWord, words, zip(*words.values(), strict=True)),
             (tables.SliceScore, ["position", "slice", "words", "weighted_f1", "macro_f1"], slices),
             (tables.ClassScore, results.ClassScore._fields, result.classes),
