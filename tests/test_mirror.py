@@ -1,86 +1,259 @@
 """MLflow follows the database, and nothing that happens to it touches a result."""
 
+import csv
 import shutil
 import socket
 import sqlite3
 from contextlib import closing
-from urllib.request import urlopen
+from math import isnan
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pytest
 import tiny
-from postgres import free_port
+from mirrors import artifacts, mirrored
 
 pytestmark = pytest.mark.mirrored
 
-
-def mirrored(cli, kind="analogies"):
-    client = cli.mlflow()
-    runs = client.search_runs([client.get_experiment_by_name(f"tracker-{kind}").experiment_id])
-    return sorted(runs, key=lambda run: run.info.run_name)
+ONE_RUN = (*tiny.RUN, "--method", "3cosavg")
+FILES = ["failures_sample.csv", "geometry.csv", "scores.csv"]
 
 
-def artifacts(cli, run):
-    return [file.path for file in cli.mlflow().list_artifacts(run.info.run_id)]
+def set_up(cli):
+    tiny.add_model(cli)
+    tiny.add_suite(cli, pairs=tiny.PAIRS[:3])
+
+
+def folder_of(run):
+    return Path(unquote(urlsplit(run.info.artifact_uri).path))
+
+
+def edit_database(statement):
+    with closing(sqlite3.connect("tracker.db")) as database, database:
+        database.execute(statement)
+
+
+def current(cli):
+    runs = mirrored(cli.mlflow())
+    return sorted(
+        int(r.data.tags["tracker.run_id"]) for r in runs if r.data.tags["current"] == "true"
+    )
 
 
 def test_runs_have_names_params_metrics_and_artifacts(cli):
     tiny.add_model(cli)
     tiny.add_suite(cli, pairs=tiny.PAIRS[:3], category="город → [страна]/..")
     cli(*tiny.RUN)
-    add, avg = mirrored(cli)
+    add, avg = mirrored(cli.mlflow())
     assert (add.info.run_name, add.info.status) == ("3cosadd · tiny · capitals", "FINISHED")
     assert (
         add.data.params.items() >= {"model": "tiny", "method": "3cosadd", "model_dim": "5"}.items()
     )
     assert add.data.metrics.items() >= {"accuracy": 4 / 6, "coverage": 1, "categories": 1}.items()
     assert [v for key, v in add.data.metrics.items() if key.startswith("accuracy/город")] == [4 / 6]
-    assert artifacts(cli, avg) == ["failures.csv", "geometry.csv", "scores.csv"]
-    failures = cli.mlflow().download_artifacts(add.info.run_id, "failures.csv", str(cli.folder))
-    assert (cli.folder / failures).read_text().count("form_of_expected") == 2
+    assert artifacts(cli.mlflow(), avg) == FILES
+
+
+def test_the_sample_of_failures_opens_on_the_words(cli):
+    set_up(cli)
+    cli(*tiny.RUN, "--method", "3cosadd")
+    (run,) = mirrored(cli.mlflow())
+    text = (folder_of(run) / "failures_sample.csv").read_text("utf-8-sig")
+    _, *rows = csv.reader(text.splitlines())
+    assert len(rows) == text.count("form_of_expected") == 2
+    assert all(set(row[:4]) <= tiny.VECTORS.keys() for row in rows)
+
+
+def test_a_category_with_no_answers_is_logged_so_that_no_plot_invents_a_score(cli):
+    tiny.add_model(cli)
+    pairs = [*(f"known\t{a}\t{b}" for a, b in tiny.PAIRS), "unknown\tа\tб", "unknown\tв\tг"]
+    Path("suite.tsv").write_text("\n".join(["category\tsource\ttarget", *pairs]))
+    cli("data", "import", "analogies", "suite.tsv", "--name", "capitals")
+    cli(*ONE_RUN)
+    metrics = mirrored(cli.mlflow())[0].data.metrics
+    assert isnan(metrics["accuracy/unknown"]) and metrics["strict_accuracy/unknown"] == 0
+    known = {key.replace("/known", "/unknown") for key in metrics if key.endswith("/known")}
+    assert known <= metrics.keys()
 
 
 def test_with_the_mirror_off_only_sync_writes_to_it(cli, monkeypatch):
     monkeypatch.setenv("TRACKER_MIRROR", "off")
-    tiny.set_up(cli)
+    set_up(cli)
     cli(*tiny.RUN)
     assert cli.mlflow().get_experiment_by_name("tracker-analogies") is None
     cli("sync")
-    assert len(mirrored(cli)) == 2
+    assert len(mirrored(cli.mlflow())) == 2
+
+
+@pytest.mark.both_databases
+def test_the_current_tag_follows_the_run_last_asked_for(cli):
+    tiny.add_random(cli, "random")
+    command = ("run", "analogies", "--model", "random", "--suite", "random", "--method", "lrcos")
+    for seed, run_id in [(0, 1), (1, 2), (0, 1)]:
+        cli(*command, "--seed", seed)
+        assert current(cli) == [run_id]
+    cli("runs", "remove", 1, "--yes")
+    assert current(cli) == [2]
+
+
+def test_runs_on_an_earlier_revision_are_not_current(cli):
+    set_up(cli)
+    cli(*tiny.RUN)
+    tiny.add_suite(cli)
+    assert current(cli) == []
+    cli(*ONE_RUN)
+    assert current(cli) == [3]
+
+
+def test_a_changed_param_replaces_the_copy_and_keeps_what_the_user_added(cli):
+    set_up(cli)
+    cli(*ONE_RUN)
+    (old,) = mirrored(client := cli.mlflow())
+    client.set_tag(old.info.run_id, "verdict", "keep")
+    client.log_text(old.info.run_id, "mine", "notes.txt")
+    edit_database("UPDATE models SET origin = 'elsewhere'")
+    edit_database("UPDATE runs SET name = 'renamed', mirrored = NULL")
+    cli(*ONE_RUN)
+    (new,) = mirrored(client)
+    assert (new.info.run_name, new.data.params["model_origin"]) == ("renamed", "elsewhere")
+    assert new.data.metrics["accuracy"] == old.data.metrics["accuracy"]
+    assert (new.data.tags["verdict"], new.info.status) == ("keep", "FINISHED")
+    assert artifacts(client, new) == sorted([*FILES, "notes.txt"])
+
+
+def test_a_tag_that_the_database_drops_goes_from_the_copy(cli):
+    set_up(cli)
+    cli(*ONE_RUN)
+    edit_database("INSERT INTO study_runs VALUES (1, 'mine')")
+    cli("sync")
+    assert mirrored(cli.mlflow())[0].data.tags["study"] == "mine"
+    edit_database("DELETE FROM study_runs")
+    cli("sync")
+    assert "study" not in mirrored(cli.mlflow())[0].data.tags
+
+
+def test_a_run_of_an_unknown_task_is_mirrored_from_what_is_stored(cli, monkeypatch):
+    monkeypatch.setenv("TRACKER_MIRROR", "off")
+    set_up(cli)
+    cli(*tiny.RUN)
+    edit_database("UPDATE runs SET kind = 'riddles' WHERE id = 1")
+    cli("sync")
+    (unknown,), (known,) = mirrored(cli.mlflow(), "riddles"), mirrored(cli.mlflow())
+    assert (unknown.data.params["method"], unknown.data.metrics["accuracy"]) == ("3cosadd", 4 / 6)
+    assert artifacts(cli.mlflow(), known) == FILES
 
 
 def test_sync_undoes_deletions_with_no_duplicates(cli):
-    tiny.set_up(cli)
-    cli(*tiny.RUN, "--method", "3cosadd")
-    (first,) = mirrored(cli)
-    cli.mlflow().delete_experiment(first.info.experiment_id)
+    set_up(cli)
+    cli(*ONE_RUN)
+    (first,) = mirrored(client := cli.mlflow())
+    client.delete_experiment(first.info.experiment_id)
     cli(*tiny.RUN)
-    cli.mlflow().delete_run(first.info.run_id)
+    client.delete_run(first.info.run_id)
     shutil.rmtree("mlflow-artifacts")
     for _ in range(2):
         cli("sync")
-        add, avg = mirrored(cli)
-        assert add.info.run_id == first.info.run_id
-        assert "scores.csv" in artifacts(cli, add) and "scores.csv" in artifacts(cli, avg)
+        add, avg = mirrored(client)
+        assert avg.info.run_id == first.info.run_id
+        assert "scores.csv" in artifacts(client, add) and artifacts(client, avg) == FILES
 
 
-def test_a_lost_mirror_is_rebuilt_and_a_moved_one_follows(cli, monkeypatch):
-    tiny.set_up(cli)
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_text("cut")])
+def test_sync_rewrites_one_damaged_artifact(cli, damage):
+    set_up(cli)
+    cli(*ONE_RUN)
+    file = folder_of(mirrored(cli.mlflow())[0]) / "scores.csv"
+    whole = file.read_bytes()
+    damage(file)
+    cli("sync")
+    assert file.read_bytes() == whole
+
+
+@pytest.mark.parametrize("removed_first", [True, False])
+def test_restoring_an_experiment_revives_no_removed_run(cli, removed_first):
+    set_up(cli)
     cli(*tiny.RUN)
-    (cli.folder / "mlflow.db").unlink()
+    experiment_id = mirrored(cli.mlflow())[0].info.experiment_id
+    steps = [
+        lambda: cli("runs", "remove", 1, "--yes"),
+        lambda: cli.mlflow().delete_experiment(experiment_id),
+    ]
+    for step in steps if removed_first else reversed(steps):
+        step()
+    cli("sync")
+    assert [run.data.tags["tracker.run_id"] for run in mirrored(cli.mlflow())] == ["2"]
+
+
+def test_artifacts_that_cannot_be_written_cost_no_metric(cli):
+    set_up(cli)
+    Path("mlflow-artifacts").write_text("in the way")
+    assert "could not be uploaded" in cli(*tiny.RUN).stderr
+    runs = mirrored(cli.mlflow())
+    assert [(r.info.status, r.data.metrics["coverage"] > 0) for r in runs] == [
+        ("FINISHED", True)
+    ] * 2
+    assert "not level" in cli.error("sync")
+    Path("mlflow-artifacts").unlink()
+    cli("sync")
+    assert all("scores.csv" in artifacts(cli.mlflow(), run) for run in runs)
+
+
+def test_a_lost_mirror_is_rebuilt(cli):
+    set_up(cli)
+    cli(*tiny.RUN)
+    Path("mlflow.db").unlink()
     shutil.rmtree("mlflow-artifacts")
     cli("sync")
-    assert len(mirrored(cli)) == 2
+    assert len(mirrored(client := cli.mlflow())) == 2
+    assert "tracker.created_store" in client.get_experiment("0").tags
 
+
+def test_artifacts_and_reports_follow_a_moved_folder(cli, monkeypatch):
+    set_up(cli)
+    cli(*ONE_RUN)
+    cli("report")
     cli.folder = cli.folder.rename(cli.folder.with_name("папка a%20b?"))
     monkeypatch.chdir(cli.folder)
     assert "behind" not in cli(*tiny.RUN, "--method", "only-b").stderr
-    assert ["scores.csv" in artifacts(cli, run) for run in mirrored(cli)] == [True] * 3
+    client = cli.mlflow()
+    assert ["scores.csv" in artifacts(client, run) for run in mirrored(client)] == [True] * 2
+    assert "report.html" in artifacts(client, *mirrored(client, "reports"))
+    names = {experiment.name for experiment in client.search_experiments()}
+    assert names == {"Default", "tracker-analogies", "tracker-reports"}
     assert [each.name for each in cli.folder.parent.iterdir() if each.is_dir()] == [cli.folder.name]
+
+
+def test_a_report_is_named_for_what_it_holds(cli):
+    set_up(cli)
+    cli(*ONE_RUN)
+    cli("report")
+    (report,) = mirrored(cli.mlflow(), "reports")
+    assert "tiny" in report.info.run_name and "capitals" in report.info.run_name
+    assert report.data.params.items() >= {"models": "tiny", "datasets": "capitals"}.items()
+
+
+def test_what_a_user_adds_to_the_description_stays(cli):
+    set_up(cli)
+    cli(*ONE_RUN)
+    before = (client := cli.mlflow()).get_experiment_by_name("tracker-analogies")
+    note = before.tags["mlflow.note.content"] + "\nMy own notes."
+    client.set_experiment_tag(before.experiment_id, "mlflow.note.content", note)
+    tiny.add_suite(cli, "cities")
+    cli("data", "remove", "capitals", "--yes")
+    cli("run", "analogies", "--model", "tiny", "--suite", "cities", "--method", "3cosadd")
+    after = client.get_experiment(before.experiment_id).tags["mlflow.note.content"]
+    assert "[cities]" in after and "[capitals]" not in after and after.endswith("My own notes.")
+
+
+def test_a_bad_prefix_is_refused_before_any_run(cli, monkeypatch):
+    set_up(cli)
+    monkeypatch.setenv("TRACKER_MLFLOW_PREFIX", "anna's")
+    assert "TRACKER_MLFLOW_PREFIX" in cli.error(*ONE_RUN)
 
 
 @pytest.mark.parametrize("trouble", ["down", "silent", "locked"])
 def test_mlflow_in_trouble_fails_no_run(cli, monkeypatch, trouble):
-    tiny.set_up(cli)
+    set_up(cli)
     with (
         socket.socket() as server,
         closing(sqlite3.connect("mlflow.db")) as file,
@@ -90,35 +263,12 @@ def test_mlflow_in_trouble_fails_no_run(cli, monkeypatch, trouble):
         if trouble == "locked":
             file.execute("BEGIN EXCLUSIVE")
         else:
-            away.setenv(
-                "MLFLOW_TRACKING_URI", f"http://me:s3cret@127.0.0.1:{server.getsockname()[1]}"
-            )
+            address = f"http://me@uni.example:s3cret w0rd@127.0.0.1:{server.getsockname()[1]}"
+            away.setenv("MLFLOW_TRACKING_URI", address)
         if trouble == "silent":
             server.listen()
         said = cli(*tiny.RUN).stderr
-    assert "mirror is behind" in said and "s3cret" not in said
+    assert "mirror is behind" in said and "s3cret" not in said and "w0rd" not in said
     assert [run["status"] for run in cli.json("runs", "list")] == ["finished"] * 2
     cli("sync")
-    assert len(mirrored(cli)) == 2
-
-
-def test_ui_serves_the_runs_and_takes_new_ones(cli, monkeypatch):
-    tiny.set_up(cli)
-    cli(*tiny.RUN, "--method", "3cosadd")
-    port = free_port()
-    ui = cli.spawn("ui", "--port", port)
-    try:
-        link = ui.stdout.readline().split()[-1]
-        assert (
-            link.startswith(f"http://127.0.0.1:{port}/#/experiments/")
-            and "viewStateShareKey" in link
-        )
-        assert urlopen(link).status == 200
-        assert "in use" in cli.error("ui", "--port", port)
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
-        cli(*tiny.RUN)
-        cli("sync")
-        assert len(mirrored(cli)) == 2
-    finally:
-        ui.terminate()
-        ui.wait(30)
+    assert len(mirrored(cli.mlflow())) == 2

@@ -155,7 +155,7 @@ class Tracker:
     export_model = _plain(model_files.export_model)
     remove_model = _plain(removal.remove_model)
 
-    import_dataset = _framed(datasets.import_dataset)
+    import_dataset = _framed(background.then_mirror(datasets.import_dataset))
     export_dataset = _plain(datasets.export_dataset)
     remove_dataset = _plain(removal.remove_dataset)
     datasets = _framed(datasets.list_datasets)

@@ -1,6 +1,7 @@
 """The environment variables that are more than a path or an address."""
 
 import os
+import re
 
 from tracker.errors import TrackerError
 
@@ -11,6 +12,16 @@ def mirrors() -> bool:
     if text not in ("on", "off"):
         raise TrackerError(f"TRACKER_MIRROR is {text!r}: set it to on or off.")
     return text == "on"
+
+
+def mlflow_prefix() -> str:
+    """What the names of our MLflow experiments begin with."""
+    text = os.getenv("TRACKER_MLFLOW_PREFIX") or "tracker-"
+    if not re.fullmatch(r"[\w./@-]+", text):
+        raise TrackerError(
+            f"TRACKER_MLFLOW_PREFIX is {text!r}: use only letters, digits and the signs . / @ - _"
+        )
+    return text
 
 
 def lease_seconds() -> float:

@@ -39,8 +39,9 @@ def import_(
     Example: tracker data import analogies pairs.csv --name mine
     """
     from tracker.storage.datasets import import_dataset
+    from tracker.tracking.mirror.background import then_mirror
 
-    show(import_dataset(here(), kind, path, name), as_format)
+    show(then_mirror(import_dataset)(here(), kind, path, name), as_format)
 
 
 @app.command()

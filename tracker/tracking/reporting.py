@@ -44,8 +44,20 @@ def write_report(
             files |= {Path(figures, file.name): file for file in sorted(drawn.iterdir())}
         _deliver(workspace, files, sets_aside=_is_unrecorded_report(workspace, page))
         with workspace.observer.task("Logging the report to MLflow"):
-            mirror.publish(page.stem, drawn.parent)
+            name, params = _describe(page, runs)
+            mirror.publish(name, drawn.parent, params)
     return page
+
+
+def _describe(page: Path, runs: list[FinishedRun]) -> tuple[str, dict[str, str]]:
+    """A name and params that tell a report from others in MLflow."""
+    models, datasets = sorted({r.model for r in runs}), sorted({r.dataset for r in runs})
+    parts = [
+        ", ".join(names) if len(names) <= 2 else f"{len(names)} {noun}"
+        for names, noun in ((models, "models"), (datasets, "datasets"))
+    ]
+    params = {"models": ", ".join(models), "datasets": ", ".join(datasets), "runs": str(len(runs))}
+    return " · ".join([page.stem, *parts, f"{len(runs)} runs"]), params | {"file": page.name}
 
 
 def _check(workspace: Workspace, page: Path, figures: Path | None) -> None:

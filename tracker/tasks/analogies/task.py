@@ -93,9 +93,10 @@ class Analogies(Evaluation):
         db, metrics = workspace.db, super().record(workspace, run).metrics
         by_category, geometry = Table.of(self.results(db, [run.id])), category_geometry(db, run.id)
         for table, names in ((by_category, results.RATES), (geometry, results.Shape._fields[1:])):
-            for row in table.records():
-                metrics |= {f"{name}/{row['category']}": row[name] for name in names}
-        tables = {"scores.csv": by_category, "failures.csv": failure_sample(db, run.id)}
+            rows = {row["category"]: row for row in table.records()}
+            for category in (row["category"] for row in by_category.records() if rows):
+                metrics |= {f"{n}/{category}": rows.get(category, {}).get(n) for n in names}
+        tables = {"scores.csv": by_category, "failures_sample.csv": failure_sample(db, run.id)}
         if geometry.rows:
             tables["geometry.csv"] = geometry
         return Record(metrics, {name: csv_file(table) for name, table in tables.items()})

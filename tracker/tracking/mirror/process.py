@@ -1,13 +1,9 @@
 """The helper process that talks to MLflow. Quick to import, so that it can be started first."""
 
 import os
-import sys
-from importlib import import_module
 
 from tracker.tracking.processes import Helper
 from tracker.variables import mirrors
-
-UNNEEDED = ("pandas", "pyarrow", "scipy")
 
 
 def environment() -> dict[str, str]:
@@ -20,6 +16,7 @@ def environment() -> dict[str, str]:
         "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",  # hold no file that may be replaced
         "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
         "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+        "PGCONNECT_TIMEOUT": "10",
     }
     return {name: os.environ.get(name, value) for name, value in defaults.items()}
 
@@ -29,17 +26,10 @@ def mlflow_helper() -> Helper:
 
 
 def warm_up() -> None:
-    """Begin MLflow's seconds of imports on a core that is idle while this process does its own."""
+    """Begin MLflow's second of imports on a core that is idle while this process does its own."""
     if mirrors():
-        mlflow_helper().warm_up(import_mlflow)
+        mlflow_helper().warm_up(_import_mlflow)
 
 
-def import_mlflow() -> None:
-    """As its skinny edition would, without the libraries that only logging models needs."""
-    hidden = {name: None for name in UNNEEDED if name not in sys.modules}
-    sys.modules.update(hidden)  # type: ignore[arg-type]  # None makes an import fail
-    try:
-        import_module("mlflow.store.tracking.sqlalchemy_store")
-    finally:
-        for name in hidden:
-            del sys.modules[name]
+def _import_mlflow() -> None:
+    import mlflow  # noqa: F401

@@ -1,20 +1,30 @@
-"""Which MLflow is meant and what it lacks, worked out without the seconds it takes to import."""
+"""Which MLflow is meant and which runs it lacks, worked out without importing it."""
 
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from sqlalchemy import ColumnElement, exists, func, literal, select
+from sqlalchemy import ColumnElement, case, column, exists, func, literal, select, table
+from sqlalchemy.orm import aliased
 
+from tracker.errors import TrackerError
 from tracker.hashing import content_hash
-from tracker.redaction import redact
-from tracker.storage.tables import RemovedRun, Run
+from tracker.redaction import public_address
+from tracker.storage.tables import Dataset, RemovedRun, Run
 from tracker.storage.workspace import Workspace
+from tracker.variables import mlflow_prefix
+
+ARTIFACTS = "mlflow-artifacts"
+REPORTS = "reports"  # the one experiment that is not a kind of run
+
+
+class MirrorRefused(TrackerError):
+    """Trying again will not help. The message has the remedy."""
 
 
 def local_file(workspace: Workspace) -> Path | None:
     """MLflow's SQLite file, if that is where it keeps its runs."""
     _, found, path = workspace.mlflow_uri.partition("sqlite:///")
-    return workspace.folder / unquote(path) if found else None
+    return (workspace.folder / unquote(path)).resolve() if found else None
 
 
 def file_uri(file: Path) -> str:
@@ -26,28 +36,42 @@ def is_server(workspace: Workspace) -> bool:
 
 
 def address(workspace: Workspace) -> str:
-    return str(local_file(workspace) or redact(workspace.mlflow_uri))
+    return str(local_file(workspace) or public_address(workspace.mlflow_uri))
 
 
 def mark(workspace: Workspace) -> str:
-    """Begins `runs.mirrored`. It changes when the folder moves, which puts every run behind."""
-    return f"{content_hash(address(workspace))[:12]}:"
+    """Begins `runs.mirrored`. A move, a copy or another MLflow changes it, so all runs lag."""
+    place = [address(workspace), mlflow_prefix(), workspace.db.owner.id_at(None)]
+    return f"{content_hash(place)[:12]}:"
+
+
+def state(workspace: Workspace) -> ColumnElement[str]:
+    """What `runs.mirrored` holds when MLflow shows the run as it now is."""
+    return literal(mark(workspace)) + Run.status + case((is_current(), ":current"), else_="")
+
+
+def is_current() -> ColumnElement[bool]:
+    """The runs that the views show, and that are on their dataset's newest revision."""
+    other = aliased(Dataset)
+    newer = exists().where(other.name == Dataset.name, other.revision > Dataset.revision)
+    shown = select(table("current_runs", column("run_id")))
+    return Run.id.in_(shown) & Run.dataset_id.in_(select(Dataset.id).where(~newer))
 
 
 def is_mirrored(workspace: Workspace) -> ColumnElement[bool]:
-    """The runs that MLflow should show."""
-    live = [kind for kind, spec in workspace.tasks.items() if spec.live]
-    return (Run.status == "finished") | (Run.kind.in_(live) & (Run.attempt > 0))
+    """The runs that MLflow should show: finished ones, and long ones once they have started."""
+    started = (Run.status != "finished") & (Run.attempt > 0)
+    kinds = [kind for (kind,) in workspace.db.rows(select(Run.kind).where(started).distinct())]
+    live = [kind for kind in kinds if kind in workspace.tasks and workspace.tasks[kind].live]
+    return (Run.status == "finished") | (started & Run.kind.in_(live))
 
 
 def is_behind(workspace: Workspace) -> ColumnElement[bool]:
-    """The runs that MLflow lacks, or shows in an earlier status."""
+    """The runs that MLflow lacks, or shows as they were earlier."""
     file = local_file(workspace)
     if file and not file.exists():
         return is_mirrored(workspace)
-    return is_mirrored(workspace) & (
-        func.coalesce(Run.mirrored, "") != literal(mark(workspace)) + Run.status
-    )
+    return is_mirrored(workspace) & (func.coalesce(Run.mirrored, "") != state(workspace))
 
 
 def lags(workspace: Workspace) -> bool:
