@@ -72,7 +72,7 @@ def test_a_run_creates_or_migrates_what_a_reader_only_names(cli):
     with db.engine.begin() as connection:
         schema.upgrade(connection, schema.REVISIONS[0])
     (cli.folder / "mine.toml").write_text("[[analogies]]\nmodels = ['navec-news']")
-    cli("run", "study", "mine.toml", "--dry-run")
+    assert "db upgrade" in cli.error("run", "study", "mine.toml", "--dry-run")
     cli("run", "analogies", "--model", "navec-news", "--enqueue-only")
     assert len(cli.json("runs", "list")) == 2
 
