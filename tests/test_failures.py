@@ -7,7 +7,7 @@ import pytest
 from results import HOSTILE, filled  # noqa: F401
 
 import tracker
-from tracker.analysis.failures.listing import spread
+from tracker.analysis.failures import spread
 
 pytestmark = pytest.mark.both_databases
 NATURE = ("failures", "--suite", "nature")

@@ -28,6 +28,10 @@ from tracker.vectors.model import Vectors
 if TYPE_CHECKING:
     import pandas as pd
 
+    from tracker.analysis.comparison import PairedComparison
+    from tracker.analysis.failures import FailureReader
+    from tracker.analysis.selection import FinishedRun
+
 Metrics: TypeAlias = Mapping[str, float | None]
 Computation: TypeAlias = Callable[[ComputeContext], Any]
 
@@ -268,6 +272,26 @@ class Evaluation(Task):
         metrics = db.table(select(RunMetric).where(RunMetric.run_id.in_(run_ids))).frame()
         wide = metrics.pivot(index="run_id", columns="metric", values="value")
         return runs.merge(wide, on="run_id")
+
+    @classmethod
+    @abstractmethod
+    def compare(
+        cls, workspace: Workspace, runs: Sequence["FinishedRun"], categories: Sequence[str]
+    ) -> "PairedComparison":
+        """Score runs on one dataset by the items that they share: see `PairedComparison.of_items`.
+
+        `categories` names the parts of the dataset that count, or their groups. None means all.
+        """
+
+    @classmethod
+    def failures(cls) -> "type[FailureReader] | None":
+        """What counts and lists the failures of its runs, if they have any."""
+        return None
+
+    @classmethod
+    def category_groups(cls, db: Database, dataset_id: int) -> dict[str, str | None]:
+        """The names of a dataset's parts, each with its group."""
+        return {}
 
     @classmethod
     def select_runs(cls, run_ids: Sequence[int]) -> Select[int, str, str]:

@@ -1,113 +1,110 @@
-"""Choosing the runs that `compare` and `failures` read."""
+"""Choosing the runs that `compare`, `failures` and the report read."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from sqlalchemy import column, func, select, table
+from sqlalchemy import Select, column, func, select, table
 from sqlalchemy.orm import aliased
 
 from tracker.errors import TrackerError
 from tracker.storage.database import Database
-from tracker.storage.tables import Dataset, StoredModel
-from tracker.tasks.analogies.methods import METHODS
-from tracker.tasks.analogies.tables import AnalogyRun, StoredCategory
-from tracker.tasks.probing.settings import CLASSIFIERS
-from tracker.tasks.probing.tables import ClassificationRun
+from tracker.storage.tables import Dataset, Run, StoredModel
+from tracker.storage.workspace import Workspace
 from tracker.text.names import validate_choices
 
-KINDS = ("analogies", "classify", "similarity")
+_CURRENT = Run.id.in_(select(table("current_runs", column("run_id"))))
 
 
-class FinishedRun(NamedTuple):
-    """A finished evaluation."""
+@dataclass(frozen=True)
+class FinishedRun:
+    """A finished evaluation, as it was stored: reading it needs none of the code that made it."""
 
     run_id: int
     kind: str
     model: str
+    model_digest: str
     vocabulary: int
     dataset: str
     dataset_id: int
     revision: int
     newest: int  # the dataset's latest revision, run or not
-    method: str  # or classifier; empty for similarity
-    features: str | None
-    unseen: bool | None
+    method: str  # or classifier, such as `svm+spelling`; empty for a task with one method
+    traits: Mapping[str, bool] = field(hash=False)
 
     @property
-    def variant(self) -> str:
-        """The method, or the classifier with what sets it apart: `svm+spelling+unseen`."""
-        features = self.features if self.features != "vectors" else None
-        return "+".join(filter(None, [self.method, features, "unseen" * bool(self.unseen)]))
+    def leaks(self) -> bool:
+        return self.traits.get("leaks", False)
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether its method does without the model's vectors."""
+        return self.traits.get("baseline", False)
 
 
-def current_runs(db: Database) -> list[FinishedRun]:
-    """By kind, dataset, method and model."""
-    methods = ["", *METHODS, *CLASSIFIERS]
-    return sorted(
-        _entrants(db, "current_runs"),
-        key=lambda run: (KINDS.index(run.kind), run.dataset_id, methods.index(run.method)),
-    )
+def select_runs(
+    workspace: Workspace,
+    models: Sequence[str] = (),
+    kind: str | None = None,
+    datasets: Sequence[str] = (),
+    methods: Sequence[str] = (),
+    *,
+    baselines: bool = False,
+) -> list[FinishedRun]:
+    """The current runs that pass every filter given, by kind, dataset, method and model.
+
+    A name that selects nothing is a mistake. With `baselines`, `methods` never leaves those out.
+    """
+    db, kinds = workspace.db, list(workspace.evaluations)
+    if kind:
+        kinds = validate_choices("kind of run", kind, kinds)
+    query = _query().where(_CURRENT, Run.kind.in_(kinds))
+    if not db.rows(query.limit(1)):
+        raise TrackerError(
+            f"No {kind or 'evaluation'} run has finished: "
+            f"start with `tracker run {kinds[0]} --all`."
+        )
+    for what, names, name in (
+        ("dataset", datasets, Dataset.name),
+        ("method or classifier", methods, Run.method),
+        ("model", models, StoredModel.name),
+    ):
+        if names:
+            known = query.with_only_columns(name).where(name != "").group_by(name)
+            known = known.order_by(None).order_by(func.min(Run.id))
+            choices = dict.fromkeys(choice for (choice,) in db.rows(known))
+            wanted = name.in_(validate_choices(what, names, choices, "with such results"))
+            query = query.where(wanted)
+    runs = [FinishedRun(*row) for row in db.rows(query)]
+    if baselines and methods:
+        runs += _other_baselines(db, runs)
+    first: dict[str, int] = {}
+    for run in sorted(runs, key=lambda run: run.run_id):
+        first.setdefault(run.method, run.run_id)
+    return sorted(runs, key=lambda run: (kinds.index(run.kind), run.dataset_id, first[run.method]))
 
 
 def finished_run(db: Database, run_id: int) -> FinishedRun:
     """Current or superseded."""
-    return _entrants(db, "finished_runs", run_id=run_id)[0]
+    return FinishedRun(*db.rows(_query().where(Run.id == run_id))[0])
 
 
-def _entrants(db: Database, view: str, **filters: int) -> list[FinishedRun]:
-    names = "run_id", "kind", "model", "model_id", "dataset", "dataset_id"
-    r, c, revised = table(view, *map(column, names)).c, ClassificationRun, aliased(Dataset)
-    newest = select(func.max(revised.revision)).where(revised.name == r.dataset)
-    query = (
-        select(r.run_id, r.kind, r.model, StoredModel.words, r.dataset, r.dataset_id)
-        .filter_by(**filters)
-        .add_columns(Dataset.revision, newest.scalar_subquery())
-        .add_columns(func.coalesce(AnalogyRun.method, c.classifier, ""), c.features, c.unseen)
-        .join(StoredModel, StoredModel.id == r.model_id)
-        .join(Dataset, Dataset.id == r.dataset_id)
-        .outerjoin(AnalogyRun, AnalogyRun.run_id == r.run_id)
-        .outerjoin(c, c.run_id == r.run_id)
-        .order_by(r.model_id)
-    )
-    return list(map(FinishedRun._make, db.rows(query)))
-
-
-def narrow(
-    db: Database,
-    runs: list[FinishedRun],
-    models: Sequence[str],
-    kind: str | None = None,
-    datasets: Sequence[str] = (),
-    methods: Sequence[str] = (),
-    categories: Sequence[str] = (),
-) -> list[FinishedRun]:
-    """The runs that pass every filter given. A name that selects nothing is a mistake."""
-    if kind:
-        validate_choices("kind of run", kind, KINDS)
-        runs = [run for run in runs if run.kind == kind]
-    if not runs:
-        raise TrackerError(
-            f"No {kind or 'evaluation'} run has finished: "
-            f"start with `tracker run {kind or 'analogies'} --all`."
-        )
-    if datasets:
-        datasets = _among("dataset", datasets, [run.dataset for run in runs])
-        runs = [run for run in runs if run.dataset in datasets]
-    if categories:
-        of_runs = StoredCategory.dataset_id.in_({run.dataset_id for run in runs})
-        stored = db.rows(select(StoredCategory).where(of_runs).order_by(StoredCategory.id))
-        categories = _among("category", categories, [category.name for category in stored])
-        holders = {category.dataset_id for category in stored if category.name in categories}
-        runs = [run for run in runs if run.dataset_id in holders]
-    if methods:
-        known = [name for run in runs for name in (run.method, run.variant) if name]
-        methods = _among("method or classifier", methods, known)
-        runs = [run for run in runs if run.method in methods or run.variant in methods]
-    if models:
-        models = _among("model", models, [run.model for run in runs])
-        runs = [run for run in runs if run.model in models]
-    return runs
+def with_categories(
+    workspace: Workspace, runs: list[FinishedRun], names: Sequence[str]
+) -> tuple[list[FinishedRun], list[str]]:
+    """The runs on datasets that have these categories or groups, and the names, each once."""
+    if not names:
+        return runs, []
+    groups = {
+        dataset_id: workspace.evaluations[run.kind].category_groups(workspace.db, dataset_id)
+        for dataset_id, run in {run.dataset_id: run for run in runs}.items()
+    }
+    known = [group for each in groups.values() for group in each.values() if group]
+    known += [category for each in groups.values() for category in each]
+    names = validate_choices("category", names, dict.fromkeys(known), "with such results")
+    holders = {number for number, each in groups.items() if {*each, *each.values()} & {*names}}
+    return [run for run in runs if run.dataset_id in holders], names
 
 
 def revision_notes(runs: Sequence[FinishedRun]) -> list[str]:
@@ -123,10 +120,29 @@ def revision_notes(runs: Sequence[FinishedRun]) -> list[str]:
     ]
 
 
-def listed(names: Sequence[str]) -> list[str]:
-    """Several names, or one given alone."""
-    return [names] if isinstance(names, str) else list(names)
+def _other_baselines(db: Database, runs: list[FinishedRun]) -> list[FinishedRun]:
+    """The current baseline runs of these runs' models and datasets that are not among them."""
+    query = _query().where(
+        _CURRENT,
+        Run.dataset_id.in_({run.dataset_id for run in runs}),
+        Run.method.not_in({run.method for run in runs}),
+        Run.traits["baseline"].as_boolean(),
+    )
+    subjects = {(run.model, run.dataset_id) for run in runs}
+    found = (FinishedRun(*row) for row in db.rows(query))
+    return [run for run in found if (run.model, run.dataset_id) in subjects]
 
 
-def _among(what: str, names: Sequence[str], known: list[str]) -> list[str]:
-    return validate_choices(what, names, dict.fromkeys(known), "with such results")
+def _query() -> Select[*tuple[Any, ...]]:
+    """The fields of `FinishedRun`."""
+    revised, model = aliased(Dataset), StoredModel
+    newest = select(func.max(revised.revision)).where(revised.name == Dataset.name)
+    return (
+        select(Run.id, Run.kind, model.name, model.digest, model.words)
+        .add_columns(Dataset.name, Dataset.id, Dataset.revision, newest.scalar_subquery())
+        .add_columns(Run.method, Run.traits)
+        .select_from(Run)
+        .join(model, model.id == Run.model_id)
+        .join(Dataset, Dataset.id == Run.dataset_id)
+        .order_by(model.id)
+    )

@@ -18,7 +18,8 @@ Methods = Annotated[
     typer.Option("--method", "--classifier", help="Only this method or classifier. Repeatable."),
 ]
 Categories = Annotated[
-    list[str] | None, typer.Option("--category", help="Only this category of a suite. Repeatable.")
+    list[str] | None,
+    typer.Option("--category", help="Only this category, or group of them. Repeatable."),
 ]
 
 
@@ -26,7 +27,7 @@ Categories = Annotated[
 def compare(
     models: Annotated[list[str] | None, typer.Argument(help="Default: all with results.")] = None,
     kind: Annotated[
-        str | None, typer.Option(help="analogies, classify or similarity. Default: all.")
+        str | None, typer.Option(help="Only this kind of run, as in `tracker run KIND`.")
     ] = None,
     datasets: Datasets = None,
     methods: Methods = None,
@@ -44,9 +45,12 @@ def compare(
     detail: Annotated[
         bool, typer.Option("--detail", help="Print every category and every difference.")
     ] = False,
+    wide: Annotated[
+        bool, typer.Option("--wide", help="One table: models down, datasets or groups across.")
+    ] = False,
     as_format: AsFormat = Format.table,
 ) -> None:
-    """Compare models or methods on what all of them can answer, with 95% intervals.
+    """Compare models or methods on the words that all models have, with 95% intervals.
 
     Example: tracker compare navec-news --method 3cosadd --method 3cosavg
     """
@@ -63,6 +67,7 @@ def compare(
         baseline=baseline,
         own=own,
         detail=detail,
+        wide=wide,
     )
     show_results(found, as_format)
 

@@ -3,16 +3,26 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from tracker.analysis.comparison import rows
-from tracker.analysis.comparison.contests import KINDS, PairedComparison
-from tracker.analysis.comparison.grids import Sheet
-from tracker.analysis.selection import FinishedRun, current_runs, listed, narrow, revision_notes
+import pandas as pd
+
+from tracker.analysis.comparison.frames import Comparison, compare_runs
+from tracker.analysis.comparison.paired import PairedComparison
+from tracker.analysis.comparison.tables import tables
+from tracker.analysis.comparison.wide import wide_results
+from tracker.analysis.selection import FinishedRun, revision_notes, select_runs, with_categories
 from tracker.errors import TrackerError
 from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
 from tracker.text.names import validate_choices
 
-SMALL = 30  # scores by category that are printed unasked
+__all__ = ["Comparison", "PairedComparison", "compare", "compare_runs"]
+
+COLUMNS = [
+    *("kind", "dataset", "revision", "category", "model", "method", "versus_model"),
+    *("versus_method", "measure", "value", "low", "high", "p", "p_holm", "significant"),
+    *("scored", "coverage", "vocabulary", "in_mean", "run_id"),
+    *("level", "category_group", "is_baseline"),
+]
 
 
 def compare(
@@ -27,82 +37,69 @@ def compare(
     baseline: str | None = None,
     own: bool = False,
     detail: bool = False,
+    wide: bool = False,
 ) -> Results:
-    """Scores with 95% intervals, and their paired differences, on what all runs can answer.
+    """Scores with 95% intervals, and their paired differences, on the words that all models have.
 
     `across` is `models`, or `methods` (and classifiers), which is the default for a single model.
     Every run is set against every other, or against the model or method `baseline`. With `own`,
     each is scored on all that it can answer. A row with no `category` is a headline, and one with
-    a `versus_model` is a difference.
+    a `versus_model` is a difference. `wide` gives a row for each model instead.
     """
     if across:
         validate_choices("axis to compare across", across, ("models", "methods"))
-    if own and baseline:
-        raise TrackerError("--own gives no differences, so it takes no --baseline: drop one.")
-    db, categories = workspace.db, listed(categories)
-    runs = narrow(db, current_runs(db), models, kind, datasets, methods, categories)
+    if baseline and (own or wide):
+        raise TrackerError(f"{'--own' if own else '--wide'} takes no --baseline: drop one.")
+    runs = select_runs(workspace, models, kind, datasets, methods, baselines=True)
+    runs, categories = with_categories(workspace, runs, categories)
     models_on = Counter(dataset for dataset, _ in {(run.dataset, run.model) for run in runs})
-    if len(set(listed(models))) > 1 and max(models_on.values()) == 1:
+    if models and len({run.model for run in runs}) > 1 and max(models_on.values()) == 1:
         raise TrackerError("These models share no dataset: run them on the same one first.")
-    # Positions mean nothing across revisions of a dataset, so each revision is compared apart.
-    by_dataset = defaultdict(list)
-    for run in runs:
-        by_dataset[run.dataset_id].append(run)
-    sheets = [(_sheet(each, runs, across, own), each) for each in by_dataset.values()]
+    comparisons = {}
+    for name, same in _by_revision(runs).items():
+        axis = across or ("models" if wide or models_on[same[0].dataset] > 1 else "methods")
+        if not (wide or any(run.method for run in same)):
+            axis = "models"
+        comparisons[name] = compare_runs(
+            workspace, same, axis, categories=categories, baseline=baseline, own=own
+        )
     if baseline:
-        names = {sheet.name(run): None for sheet, each in sheets for run in each}
-        validate_choices("compared model or method", baseline, names)
-    flat, grids, notes = [], [], []
-    for sheet, entrants in sheets:
-        groups = defaultdict(list)
-        for run in entrants:
-            groups[run if own else sheet.group(run)].append(run)
-        contests = sheet.kind.contests(db, list(groups.values()), categories)
-        lines, tables = _present(sheet, contests, baseline, detail, bool(categories))
-        flat += [rows.flat(line, sheet.kind.measure) for line in lines]
-        grids += tables
-        notes += [f"{sheet.dataset}: {note}" for note in sheet.remarks(contests)]
+        _check_baseline(baseline, list(comparisons.values()))
+    if wide:
+        results = wide_results(comparisons, detail)
+        rows, grids = results.rows, results.grids
+    else:
+        notes = [f"{name}: {note}" for name, each in comparisons.items() for note in each.notes]
+        rows = Table.of(pd.concat(map(_rows, comparisons.values())), notes=notes)
+        grids = [
+            table
+            for name, each in comparisons.items()
+            for table in tables(each, name, detail=detail, narrowed=bool(categories))
+        ]
     revised = revision_notes(runs)
-    grids[-1] = grids[-1].noting(*revised)
-    return Results(Table(rows.COLUMNS, flat, notes=[*dict.fromkeys(notes), *revised]), grids)
+    return Results(rows.noting(*revised), [*grids[:-1], grids[-1].noting(*revised)])
 
 
-def _sheet(
-    entrants: list[FinishedRun], runs: list[FinishedRun], across: str | None, own: bool
-) -> Sheet:
-    first = entrants[0]
-    kin = [run for run in runs if run.dataset == first.dataset]
-    revised = any(run.revision < run.newest for run in kin)
-    if first.kind == "similarity":
-        across = "models"
-    return Sheet(
-        first.dataset + f" (revision {first.revision})" * revised,
-        KINDS[first.kind],
-        across or ("models" if len({run.model for run in kin}) > 1 else "methods"),
-        own,
-    )
+def _by_revision(runs: list[FinishedRun]) -> dict[str, list[FinishedRun]]:
+    """Runs by the name to show for their dataset. Items mean nothing across its revisions."""
+    revised, found = {run.dataset for run in runs if run.revision < run.newest}, defaultdict(list)
+    for run in runs:
+        suffix = f" (revision {run.revision})" if run.dataset in revised else ""
+        found[run.dataset + suffix].append(run)
+    return found
 
 
-def _present(
-    sheet: Sheet,
-    contests: list[PairedComparison],
-    baseline: str | None,
-    detail: bool,
-    narrowed: bool,
-) -> tuple[list[rows.Line], list[Table]]:
-    baselines = None
-    if baseline:
-        baselines = {run for c in contests for run in c.runs if sheet.name(run) == baseline}
-    wholes = [(contest, contest.headline) for contest in contests]
-    parts = [(contest, result) for contest in contests for result in contest.categories]
-    headlines, details = ([x for r in each for x in rows.scores(*r)] for each in (wholes, parts))
-    gaps, detailed_gaps = (rows.differences(each, baselines) for each in (wholes, parts))
+def _check_baseline(baseline: str, comparisons: list[Comparison]) -> None:
+    scores = pd.concat([each.scores for each in comparisons])
+    names = scores["name"].mask(scores["is_baseline"], scores["method"])
+    if baseline not in set(scores["name"]):
+        validate_choices("compared model or method", baseline, dict.fromkeys(names))
 
-    everything = detail or bool(baseline)
-    tables = sheet.headlines(contests, headlines, gaps) + sheet.differences(gaps, everything)
-    adds_something = len(details) > len(headlines) or not all(c.headline.scores for c in contests)
-    if detail or (adds_something and (narrowed or len(details) <= SMALL)):
-        tables += sheet.details(details) + sheet.differences(detailed_gaps, everything)
-    elif adds_something and details:
-        tables[-1] = tables[-1].noting("--detail adds each category.")
-    return headlines + gaps + details + detailed_gaps, tables
+
+def _rows(found: Comparison) -> pd.DataFrame:
+    """The headlines with their differences, and then the parts with theirs."""
+    frames = [frame.astype(object) for frame in (found.scores, found.differences)]
+    rows = pd.concat(frames).sort_values("level", key=lambda x: x != "dataset", kind="stable")
+    run, measure = found.run, found.measure.lower().replace(" ", "_")
+    about = {"kind": run.kind, "dataset": run.dataset, "revision": run.revision}
+    return rows.assign(**about, measure=measure)[COLUMNS]

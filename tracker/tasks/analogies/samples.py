@@ -2,10 +2,10 @@
 
 from sqlalchemy import select
 
-from tracker.analysis.failures import questions
 from tracker.analysis.selection import finished_run
 from tracker.storage.database import Database
 from tracker.table import Table
+from tracker.tasks.analogies.failures import FailedQuestions
 from tracker.tasks.analogies.results import Shape
 from tracker.tasks.analogies.tables import CategoryGeometry, StoredCategory
 
@@ -13,9 +13,10 @@ SAMPLE = 300
 
 
 def failure_sample(db: Database, run_id: int) -> Table:
-    """Some of a run's failed questions, from all over its categories."""
-    failed = questions.find(db, {finished_run(db, run_id): None}, [], [], None)
-    return failed.listed(SAMPLE)
+    """Some of a run's failed questions, from all over its categories, with the words first."""
+    failed = FailedQuestions(db, [finished_run(db, run_id)]).listed(SAMPLE)
+    words = ["a", "a_star", "b", "expected", "predicted", "outcome", "expected_rank", "category"]
+    return Table.of(failed[[*words, *failed.columns.drop(words)]])
 
 
 def category_geometry(db: Database, run_id: int) -> Table:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection, Row, select
 
 from tracker.compute import ComputeContext
 from tracker.storage.database import Database
@@ -17,10 +17,15 @@ from tracker.tasks.analogies.dataset import BUILTIN_SUITE, Suites
 from tracker.tasks.analogies.methods import HONEST_METHODS, METHODS, PAPER_METHODS
 from tracker.tasks.analogies.questions import ask
 from tracker.tasks.analogies.saving import save_evaluation
+from tracker.tasks.analogies.tables import StoredCategory
 from tracker.text.names import validate_choices
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from tracker.analysis.comparison import PairedComparison
+    from tracker.analysis.failures import FailureReader
+    from tracker.analysis.selection import FinishedRun
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +105,25 @@ class Analogies(Evaluation):
         if geometry.rows:
             tables["geometry.csv"] = geometry
         return Record(metrics, {name: csv_file(table) for name, table in tables.items()})
+
+    @classmethod
+    def compare(
+        cls, workspace: Workspace, runs: Sequence["FinishedRun"], categories: Sequence[str]
+    ) -> "PairedComparison":
+        from tracker.tasks.analogies.comparison import compare
+
+        return compare(workspace, runs, categories)
+
+    @classmethod
+    def failures(cls) -> "type[FailureReader] | None":
+        from tracker.tasks.analogies.failures import FailedQuestions
+
+        return FailedQuestions
+
+    @classmethod
+    def category_groups(cls, db: Database, dataset_id: int) -> dict[str, str | None]:
+        query = select(StoredCategory).filter_by(dataset_id=dataset_id).order_by("position")
+        return {row.name: row.category_group for row in db.rows(query)}
 
     @classmethod
     def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":

@@ -23,6 +23,10 @@ from tracker.text.formats import csv_file
 if TYPE_CHECKING:
     import pandas as pd
 
+    from tracker.analysis.comparison import PairedComparison
+    from tracker.analysis.failures import FailureReader
+    from tracker.analysis.selection import FinishedRun
+
 
 @dataclass(frozen=True, kw_only=True)
 class Classify(Settings, Evaluation):
@@ -139,6 +143,20 @@ class Classify(Settings, Evaluation):
             "classifier.skops": workspace.store.classifier(run.token),
         }
         return Record(metrics, artifacts)
+
+    @classmethod
+    def compare(
+        cls, workspace: Workspace, runs: Sequence["FinishedRun"], categories: Sequence[str]
+    ) -> "PairedComparison":
+        from tracker.tasks.probing.comparison import compare
+
+        return compare(workspace, runs)
+
+    @classmethod
+    def failures(cls) -> "type[FailureReader] | None":
+        from tracker.tasks.probing.failures import FailedWords
+
+        return FailedWords
 
     @classmethod
     def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":

@@ -20,6 +20,9 @@ from tracker.text.formats import csv_file
 if TYPE_CHECKING:
     import pandas as pd
 
+    from tracker.analysis.comparison import PairedComparison
+    from tracker.analysis.selection import FinishedRun
+
 
 @dataclass(frozen=True, kw_only=True)
 class Similarity(Evaluation):
@@ -59,6 +62,14 @@ class Similarity(Evaluation):
             .order_by(RatedPair.position)
         )
         return Record(super().record(workspace, run).metrics, {"pairs.csv": csv_file(pairs)})
+
+    @classmethod
+    def compare(
+        cls, workspace: Workspace, runs: Sequence["FinishedRun"], categories: Sequence[str]
+    ) -> "PairedComparison":
+        from tracker.tasks.similarity.comparison import compare
+
+        return compare(workspace, runs)
 
     @classmethod
     def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":

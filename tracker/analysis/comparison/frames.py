@@ -1,0 +1,233 @@
+"""One dataset's comparison as two frames: scores, and paired differences."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from tracker.analysis.comparison.paired import PairedComparison, Result
+from tracker.analysis.remarks import leak_notes
+from tracker.analysis.selection import FinishedRun
+from tracker.analysis.statistics import ALPHA, holm
+from tracker.storage.workspace import Workspace
+
+_PLACE = ["within", "level", "category", "category_group", "in_mean"]
+_RUN = ["name", "model", "method", "run_id", "is_baseline"]
+_FIGURES = ["value", "low", "high", "scored"]
+_SCORES = [*_PLACE, *_RUN, *_FIGURES, "coverage", "vocabulary", "leaks"]
+_DIFFERENCES = [*_PLACE, *_RUN, *_FIGURES, "versus", "versus_model", "versus_method", "p"]
+
+Row = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Runs on one revision of a dataset, ranked by `name` for each value of `within`.
+
+    Across models, `name` is the model and `within` the method. Across methods they swap. `level`
+    says whether a row is about the dataset, a group of categories or a category. Scores come best
+    first, and baselines last. A difference is `name` minus `versus`: the better run comes first,
+    unless `versus` is a baseline (`is_baseline`) or was asked for.
+    """
+
+    run: FinishedRun  # any one: it names the dataset
+    across: str
+    measure: str
+    unit: str
+    scores: pd.DataFrame
+    differences: pd.DataFrame
+    basis: dict[str, str]  # by `within`, what the scores were measured on
+    notes: list[str]
+
+
+def compare_runs(
+    workspace: Workspace,
+    runs: Sequence[FinishedRun],
+    across: str = "models",
+    *,
+    categories: Sequence[str] = (),
+    baseline: str | None = None,
+    own: bool = False,
+) -> Comparison:
+    """Test each run against every other, or against the one named `baseline`.
+
+    With `own`, each run is scored on all that it can answer, and nothing is tested.
+    """
+    task, found = workspace.evaluations[runs[0].kind], defaultdict(list)
+    for within, group in _groups(runs, across, own).items():
+        for together in [[run] for run in group] if own else [group]:
+            found[within].append(task.compare(workspace, together, categories))
+    scores, differences = list[Row](), list[Row]()
+    for within, own_comparisons in found.items():
+        for paired in own_comparisons:
+            rows = _Rows(paired, within, across, own)
+            for result in (paired.headline, *paired.parts):
+                scores += rows.scores(result)
+                if paired.tested and not own:
+                    differences += rows.differences(result, baseline)
+    tests = _corrected(pd.DataFrame(differences, columns=_DIFFERENCES))
+    return Comparison(
+        runs[0],
+        across,
+        paired.measure,
+        paired.unit,
+        _ranked(pd.DataFrame(scores, columns=_SCORES), tests.head(0) if baseline else tests),
+        tests,
+        {within: _basis(each) for within, each in found.items()},
+        [*_notes(found, own), *leak_notes(runs)],
+    )
+
+
+def _groups(runs: Sequence[FinishedRun], across: str, own: bool) -> dict[str, list[FinishedRun]]:
+    """The runs that meet. Each group gets one run of every baseline method of its models."""
+    groups = defaultdict(list)
+    baselines = [run for run in runs if run.is_baseline]
+    for run in [run for run in runs if not run.is_baseline] or baselines:
+        groups[run.method if across == "models" else run.model].append(run)
+    for group in groups.values():
+        models = {run.model for run in group if not run.is_baseline}
+        theirs = [run for run in baselines if run.model in models]
+        group += theirs if own else {run.method: run for run in theirs[::-1]}.values()
+    return groups
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Turns the arrays of one paired comparison into rows."""
+
+    paired: PairedComparison
+    within: str
+    across: str
+    own: bool
+
+    def scores(self, result: Result) -> Iterator[Row]:
+        for i, run in enumerate(self.paired.runs):
+            total = result.total[i]
+            yield (
+                self._row(result, i)
+                | (result.scores.interval(i)._asdict() if result.scores else {})
+                | {"coverage": result.answerable[i] / total if total else None}
+                | {"vocabulary": None if run.is_baseline else run.vocabulary, "leaks": run.leaks}
+            )
+        if result is self.paired.headline:
+            for method, value in self.paired.references.items():
+                name = self._baseline_name(method, self.paired.runs[0])
+                about = {"name": name, "model": name, "method": method, "is_baseline": True}
+                yield self._row(result, 0) | about | {"value": value, "leaks": False}
+
+    def differences(self, result: Result, baseline: str | None) -> Iterator[Row]:
+        if not result.scores:
+            return
+        runs = self.paired.runs
+        rows = [self._row(result, i) for i in range(len(runs))]
+        ranking = np.argsort(-result.scores.shares, kind="stable").tolist()
+        ranked = [i for i in ranking if not runs[i].is_baseline]
+        others = [i for i in ranking if runs[i].is_baseline]
+        pairs = list(combinations(ranked, 2))
+        if baseline:
+            others = [i for i in others if baseline in (runs[i].method, rows[i]["name"])]
+            others, pairs = [*others, *(i for i in ranked if rows[i]["name"] == baseline)], []
+        pairs += [(i, j) for j in others for i in ranked if i != j]
+        tests = result.scores.differences(*np.array(pairs, int).reshape(-1, 2).T)
+        for (i, j), test in zip(pairs, tests.tolist(), strict=True):
+            other = rows[j]
+            yield (
+                rows[i]
+                | dict(zip(["value", "low", "high", "p"], test, strict=True))
+                | {"versus": other["name"], "is_baseline": other["is_baseline"]}
+                | {"versus_model": other["model"], "versus_method": other["method"]}
+            )
+
+    def _row(self, result: Result, i: int) -> Row:
+        run = self.paired.runs[i]
+        model = self._baseline_name(run.method, run) if run.is_baseline else run.model
+        return {
+            "within": self.within,
+            "level": result.level,
+            "category": result.category,
+            "category_group": result.category_group,
+            "in_mean": result.in_mean,
+            "name": model if run.is_baseline or self.across == "models" else run.method,
+            "model": model,
+            "method": run.method or None,
+            "run_id": run.run_id,
+            "is_baseline": run.is_baseline,
+            "scored": result.scored[i],
+        }
+
+    def _baseline_name(self, method: str, run: FinishedRun) -> str:
+        several = self.across == "models" and (self.own or self.within == method)
+        return f"{method} baseline of {run.model}" if several else f"{method} baseline"
+
+
+def _corrected(differences: pd.DataFrame) -> pd.DataFrame:
+    """With Holm's correction. Each level is a family of tests, and its baselines' are another."""
+    families = differences.groupby(["level", "is_baseline"])["p"]
+    p_holm = families.transform(lambda p: holm(p.tolist())).astype(float)
+    typed = differences.astype({"is_baseline": bool})
+    return typed.assign(p_holm=p_holm, significant=p_holm < ALPHA)
+
+
+def _ranked(scores: pd.DataFrame, differences: pd.DataFrame) -> pd.DataFrame:
+    """In order, with `rank` and the outcome of the test against the best run."""
+    place = ["within", "level", "category"]
+    scores = scores.astype({"value": float, "vocabulary": "Int64"})
+    scores["part"] = scores.groupby(place, sort=False, dropna=False).ngroup()
+    # A method that sees the answer is never ranked among methods that do not.
+    all_leak = (scores["leaks"] | scores["is_baseline"]).groupby(scores["part"]).transform("all")
+    scores["unranked"] = scores["is_baseline"] | (scores["leaks"] & ~all_leak)
+    order = ["part", "is_baseline", "unranked", "value"]
+    scores = scores.sort_values(order, ascending=[True, True, True, False])
+    ranks = scores[~scores["unranked"]].groupby("part")["value"].rank("min", ascending=False)
+    scores["rank"] = ranks.astype("Int64")
+    best = scores[scores["rank"] == 1].drop_duplicates("part")[[*place, "name"]]
+    leads = differences[~differences["is_baseline"]].astype(best.dtypes.to_dict()).merge(best)
+    behind = leads[[*place, "versus", "significant"]].rename(columns={"versus": "name"})
+    scores = scores.merge(behind.astype(best.dtypes.to_dict()), how="left")
+    tested = scores["significant"].notna().groupby(scores["part"]).transform("any")
+    tied = (scores["rank"] == 1).fillna(False) | scores["significant"].eq(False)
+    scores = scores.assign(
+        tested=tested, tied_with_best=(tested & tied & ~scores["unranked"]).astype(bool)
+    )
+    return scores.drop(columns=["part", "unranked", "significant"])
+
+
+def _basis(comparisons: list[PairedComparison]) -> str:
+    first = comparisons[0]
+    shared = "shared " if len(first.runs) > 1 else ""
+    own = f"each on its own {first.unit}" if len(comparisons) > 1 else ""
+    categories = [part for part in first.parts if part.level == "category"]
+    if not categories:
+        return own or f"on {first.headline.scored[0]:,} {shared}{first.unit}"
+    counts = sorted({sum(bool(part.in_mean) for part in each.parts) for each in comparisons})
+    mean = f"mean over {' or '.join(map(str, counts))} of {len(categories)} categories"
+    if len(categories) == 1 and counts == [1]:
+        mean = f"category {categories[0].category}"
+    return f"{mean}, {own or f'on shared {first.unit}'}" if own or shared else mean
+
+
+def _notes(found: dict[str, list[PairedComparison]], own: bool) -> list[str]:
+    """Each note once, saying whom it is about unless that is everyone."""
+    subjects, everyone = defaultdict(list), [each for own in found.values() for each in own]
+    for within, comparisons in found.items():
+        for paired in comparisons:
+            run = paired.runs[0]
+            for note in paired.notes:
+                subjects[note].append(f"{run.model} {run.method}".strip() if own else within)
+    notes = [
+        note if len(names) == len(everyone) else f"{', '.join(names)}: {note}"
+        for note, names in subjects.items()
+    ]
+    unit, unscored = everyone[0].unit, (each for each in everyone if not each.headline.scores)
+    if own:
+        notes.append(f"Scores on different {unit} are not tested for differences.")
+    elif any(map(_loses_by_sharing, unscored)):
+        notes.append(f"Too few {unit} are shared for a score: compare fewer models.")
+    return notes
+
+
+def _loses_by_sharing(paired: PairedComparison) -> bool:
+    return any((part.scored < part.answerable).any() for part in paired.parts or [paired.headline])

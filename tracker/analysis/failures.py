@@ -1,0 +1,261 @@
+"""`tracker failures`: what went wrong, and why?"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from tracker.analysis import selection
+from tracker.analysis.selection import FinishedRun
+from tracker.arrays import Bools, Ints
+from tracker.errors import TrackerError
+from tracker.storage.database import Database
+from tracker.storage.workspace import Workspace
+from tracker.table import Table
+from tracker.text.names import validate_choices
+from tracker.text.tags import split_tag
+
+LINES = 10  # of each list, for people
+ROWS = 10_000  # for programs
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Which of some runs' failures are wanted."""
+
+    categories: Sequence[str] = ()  # or their groups
+    outcomes: Sequence[str] = ()
+    word: str | None = None
+    # For each run, another that must have got the item right.
+    solvers: Mapping[FinishedRun, FinishedRun] = field(default_factory=dict)
+
+
+class FailureReader(ABC):
+    """The failures of some runs of one task. A `limit` is a number of rows, or 0 for all."""
+
+    summaries: ClassVar[dict[str, str]]  # what `--by` takes besides `outcome`, with titles
+    title: ClassVar[str]  # of the list
+    outcomes: ClassVar[Sequence[str]] = ()  # what `--outcome` takes
+
+    def __init__(
+        self,
+        db: Database,
+        runs: Sequence[FinishedRun],
+        wanted: Filter = Filter(),
+    ) -> None:
+        self.db, self.runs, self.wanted = db, runs, wanted
+
+    @property
+    @abstractmethod
+    def has_word(self) -> bool:
+        """Whether the runs scored, or answered with, the word wanted."""
+
+    @abstractmethod
+    def by_outcome(self) -> pd.DataFrame:
+        """A `run_id`, then names that say where, then counts, among them `failed`."""
+
+    @abstractmethod
+    def summary(self, by: str, limit: int) -> pd.DataFrame:
+        """One of `summaries`, made by `shortened`."""
+
+    @abstractmethod
+    def listed(self, limit: int) -> pd.DataFrame:
+        """Failures from all over the runs, with their number as `attrs["total"]`."""
+
+    @abstractmethod
+    def readable(self, listed: pd.DataFrame) -> pd.DataFrame:
+        """The list, in the few columns that fit a terminal."""
+
+    def varying(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Without the columns that name a model, dataset or method, where there is only one."""
+        counts = self._counts
+        fixed = [name for name in _names(counts) if counts[name].nunique() == 1]
+        return frame.drop(columns=fixed, errors="ignore")
+
+    @cached_property
+    def _counts(self) -> pd.DataFrame:
+        return self.by_outcome()
+
+    def table(self, by: str | None, limit: int, *, for_people: bool) -> Table:
+        frame = self.summary(by, limit) if by else self.listed(limit)
+        total, notes = frame.attrs["total"], []
+        if len(frame) < total:
+            notes.append(f"{len(frame):,} of {total:,} are listed: --limit 0 lists all.")
+        if for_people:
+            frame = self.varying(frame).drop(columns=frame.attrs.get("details", []))
+            frame = frame if by else self.readable(frame)
+        return Table.of(frame, self.summaries[by] if by else self.title, notes)
+
+
+@dataclass(frozen=True)
+class Failures:
+    """`rows` for programs and `grids` for people, each worked out when it is first asked for."""
+
+    found: dict[str, FailureReader]  # by kind of run
+    by: str | None
+    limit: int | None
+    notes: list[str]
+
+    @cached_property
+    def rows(self) -> Table:
+        (kind, first), *others = self.found.items()
+        limit = ROWS if self.limit is None else self.limit
+        if self.by == "outcome":
+            table = Table.of(first.by_outcome())
+        else:
+            table = first.table(self.by, limit, for_people=False)
+        more = [f"These are of {kind} runs: --kind {other} gives others." for other, _ in others]
+        return table.noting(*more, *self.notes)
+
+    @cached_property
+    def grids(self) -> list[Table]:
+        limit, tables = LINES if self.limit is None else self.limit, []
+        for found in self.found.values():
+            for by in [self.by] if self.by else ["outcome", *found.summaries, None]:
+                if by == "outcome":
+                    tables += _totals(found.by_outcome())
+                else:
+                    tables.append(found.table(by, limit, for_people=True))
+        return [tables[0].noting(*self.notes), *(table for table in tables[1:] if table.rows)]
+
+
+def failures(
+    workspace: Workspace,
+    models: Sequence[str] = (),
+    *,
+    kind: str | None = None,
+    datasets: Sequence[str] = (),
+    methods: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    outcomes: Sequence[str] = (),
+    word: str | None = None,
+    solved_by: str | None = None,
+    by: str | None = None,
+    limit: int | None = None,
+) -> Failures:
+    """Failed analogy questions or, with `kind="classify"` or a task named, misclassified words.
+
+    `word` is any word of a question, or its answer. `solved_by` keeps what that model gets right
+    by the same method. `by` gives a summary instead of the list: `outcome` (counts for each run
+    and category), `target` or `example` (pairs), `answer`, or for classification `word`.
+    A list longer than `limit` (10,000; 0 for none) is sampled evenly over runs and categories.
+    """
+    if limit is not None and limit < 0:
+        raise TrackerError(f"--limit is 0 (for all) or more, not {limit}.")
+    if word is not None:
+        if not (word.strip() and word.isprintable()):
+            raise TrackerError(f"--word takes a word, not {word!r}.")
+        word = split_tag(word.strip())[0]
+    if kind:
+        able = [name for name, task in workspace.evaluations.items() if task.failures()]
+        validate_choices("kind of run with failures", kind, able)
+    runs = selection.select_runs(workspace, models, kind, datasets, methods)
+    runs, categories = selection.with_categories(workspace, runs, categories)
+    outcomes = [outcomes] if isinstance(outcomes, str) else outcomes
+    readers = _readers(workspace, runs, outcomes, by)
+    runs, solvers, notes = [run for run in runs if run.kind in readers], {}, []
+    if solved_by:
+        solvers = _solvers(runs, selection.select_runs(workspace, solved_by))
+        runs = list(solvers)
+        notes.append(f"Only failures that {solved_by} gets right.")
+    wanted = Filter(categories, outcomes, word, solvers)
+    found = {
+        name: reader(workspace.db, own, wanted)
+        for name, reader in readers.items()
+        if (own := [run for run in runs if run.kind == name])
+    }
+    if word and (holding := {name: each for name, each in found.items() if each.has_word}):
+        found = holding
+        notes.append(f"Only what has the word {word} is counted.")
+    elif word:
+        found = dict([next(iter(found.items()))])
+        notes.append(f"These runs neither scored the word {word} nor gave it as an answer.")
+    return Failures(found, by, limit, [*selection.revision_notes(runs), *notes])
+
+
+def shortened(frame: pd.DataFrame, limit: int, total: int | None = None) -> pd.DataFrame:
+    """The first rows, with the number of all as `attrs["total"]`."""
+    short = frame.head(limit or len(frame))
+    short.attrs["total"] = len(frame) if total is None else total
+    return short
+
+
+def spread(failed: Sequence[Bools], limit: int) -> list[Ints]:
+    """Indices of `limit` failures, or with 0 of all, shared evenly among and within the masks."""
+    counts = np.array([np.count_nonzero(mask) for mask in failed])
+    quotas = np.zeros_like(counts) if 0 < limit < counts.sum() else counts
+    while (
+        limit and (spare := limit - quotas.sum()) and len(more := np.flatnonzero(quotas < counts))
+    ):
+        more = more[_evenly(min(spare, len(more)), len(more))]
+        quotas[more] += np.minimum(spare // len(more), (counts - quotas)[more])
+    return [
+        np.flatnonzero(mask)[_evenly(quota, count)] if quota else np.empty(0, int)
+        for mask, quota, count in zip(failed, quotas, counts, strict=True)
+    ]
+
+
+def _evenly(some: int, of: int) -> Ints:
+    return (2 * np.arange(some) + 1) * of // (2 * some)
+
+
+def _readers(
+    workspace: Workspace, runs: list[FinishedRun], outcomes: Collection[str], by: str | None
+) -> dict[str, type[FailureReader]]:
+    """By kind of run, the classes that can give what is asked for."""
+    tasks = {run.kind: workspace.evaluations[run.kind] for run in runs}
+    readers = {kind: reader for kind, task in tasks.items() if (reader := task.failures())}
+    if not readers:
+        raise TrackerError(f"These are {', '.join(tasks)} runs: they have scores, but no failures.")
+    if outcomes:
+        readers = {kind: reader for kind, reader in readers.items() if reader.outcomes}
+        if not readers:
+            raise TrackerError("The failures of these runs have no outcomes: drop --outcome.")
+        known = dict.fromkeys(name for reader in readers.values() for name in reader.outcomes)
+        validate_choices("outcome of a failure", outcomes, known)
+    if by and by != "outcome":
+        summaries = (name for reader in readers.values() for name in reader.summaries)
+        validate_choices("summary of these runs by", by, dict.fromkeys(["outcome", *summaries]))
+        readers = {kind: reader for kind, reader in readers.items() if by in reader.summaries}
+    return readers
+
+
+def _solvers(runs: list[FinishedRun], theirs: list[FinishedRun]) -> dict[FinishedRun, FinishedRun]:
+    """For each run, that of another model by the same method on the same revision of a dataset."""
+    model, alike = theirs[0].model, {(run.dataset_id, run.method): run for run in theirs}
+    found = {
+        run: solver
+        for run in runs
+        if run.model != model and (solver := alike.get((run.dataset_id, run.method)))
+    }
+    if not found:
+        raise TrackerError(
+            f"No other model has a run like one of {model}'s: run both by the same method on the "
+            "same revision of a dataset."
+        )
+    return found
+
+
+def _names(counts: pd.DataFrame) -> list[str]:
+    return list(counts.select_dtypes(exclude="number").columns)
+
+
+def _totals(counts: pd.DataFrame) -> list[Table]:
+    """Counts summed along each name that has several values."""
+    names = _names(counts)
+    varying = [name for name in names if counts[name].nunique() > 1]
+    fixed = ", ".join(counts[name].iloc[0] for name in names if name not in varying)
+    tables = []
+    for name in varying or names[-1:]:
+        sums = counts.drop(columns="run_id").groupby(name, sort=False).sum(numeric_only=True)
+        if name == "category":  # a filter often leaves most of them with nothing to say
+            sums = sums[sums["failed"] > 0]
+        sums = sums.rename(columns=lambda column: column.replace("_", " ")).reset_index()
+        tables.append(
+            Table.of(sums, f"{fixed}: failures by {name}" if fixed else f"Failures by {name}")
+        )
+    return tables

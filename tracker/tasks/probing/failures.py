@@ -1,0 +1,129 @@
+"""Misclassified words, counted and listed."""
+
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import func, select
+
+from tracker.analysis.failures import FailureReader, shortened, spread
+from tracker.analysis.selection import FinishedRun
+from tracker.arrays import Bools, Ints
+from tracker.tasks.probing.stored import StoredLabels
+from tracker.tasks.probing.tables import ClassificationRun, ClassifiedWord, StoredLabel
+from tracker.text.keys import key
+
+POSITIONS_AT_ONCE = 10_000
+
+
+class Block(NamedTuple):
+    """One run's words."""
+
+    run: FinishedRun
+    task: StoredLabels
+    predicted: Ints
+    counted: Bools  # the scored ones: just the word wanted, or all
+    failed: Bools  # those of them that pass the other filters too
+
+
+class FailedWords(FailureReader):
+    title = "Misclassified words"
+    summaries: ClassVar[dict[str, str]] = {
+        "answer": "The commonest confusions",
+        "word": "Words that the most runs miss",
+    }
+
+    @property
+    def has_word(self) -> bool:
+        return any(block.counted.any() for block in self._blocks)
+
+    def by_outcome(self) -> pd.DataFrame:
+        """Counts for each run."""
+        rows = [
+            (run.run_id, run.model, run.dataset, run.method, counted.sum(), failed.sum())
+            for run, _, _, counted, failed in self._blocks
+        ]
+        return pd.DataFrame(
+            rows, columns=["run_id", "model", "task", "classifier", "words", "failed"]
+        )
+
+    def summary(self, by: str, limit: int) -> pd.DataFrame:
+        return self.by_answer(limit) if by == "answer" else self.by_word(limit)
+
+    def by_word(self, limit: int) -> pd.DataFrame:
+        """The words that the most runs get wrong."""
+        frames = []
+        for dataset_id, name in {run.dataset_id: run.dataset for run in self.runs}.items():
+            masks = [(b.failed, b.counted) for b in self._blocks if b.run.dataset_id == dataset_id]
+            failed, runs = np.sum(masks, axis=0)
+            query = select(StoredLabel.word, StoredLabel.label).filter_by(dataset_id=dataset_id)
+            words = self.db.table(query.order_by(StoredLabel.position)).frame()
+            frames.append(words.assign(task=name, failed=failed, runs=runs)[failed > 0])
+        missed = pd.concat(frames)[["task", "word", "label", "failed", "runs"]]
+        return shortened(missed.sort_values("failed", ascending=False, kind="stable"), limit)
+
+    def by_answer(self, limit: int) -> pd.DataFrame:
+        """The commonest confusions."""
+        mistakes = pd.concat(
+            pd.DataFrame(
+                {
+                    "task": run.dataset,
+                    "label": np.take(task.classes, task.labels[failed]),
+                    "predicted": np.take(task.classes, predicted[failed]),
+                }
+            )
+            for run, task, predicted, _, failed in self._blocks
+        )
+        return shortened(mistakes.value_counts().reset_index(name="failed"), limit)
+
+    def listed(self, limit: int) -> pd.DataFrame:
+        """With the columns of the view `misclassified_words`."""
+        masks, frames = [block.failed for block in self._blocks], []
+        for run, positions in zip(self.runs, spread(masks, limit), strict=True):
+            for some in np.array_split(positions, len(positions) // POSITIONS_AT_ONCE + 1):
+                frames.append(self._described(run, some))
+        frame = pd.concat(frames).astype({"frequency_rank": "Int64"})
+        return shortened(frame, 0, sum(map(np.count_nonzero, masks)))
+
+    def readable(self, listed: pd.DataFrame) -> pd.DataFrame:
+        labels = listed["run_id"].map({run.run_id: run.method for run in self.runs})
+        shown = ["model", "task", "classifier", "word", "label", "predicted", "score"]
+        return listed.assign(classifier=labels)[[name for name in shown if name in listed]]
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        tasks = {run.dataset_id: StoredLabels(self.db, run.dataset_id) for run in self.runs}
+        wanted = {number: self._wanted_words(task) for number, task in tasks.items()}
+        blocks = []
+        for run in self.runs:
+            task = tasks[run.dataset_id]
+            predicted = task.predictions(run)
+            counted = wanted[run.dataset_id] & (predicted >= 0)
+            failed = counted & (predicted != task.labels)
+            if solver := self.wanted.solvers.get(run):
+                failed &= task.predictions(solver) == task.labels
+            blocks.append(Block(run, task, predicted, counted, failed))
+        return blocks
+
+    def _wanted_words(self, task: StoredLabels) -> Bools:
+        wanted = np.full(task.size, not self.wanted.word)
+        if self.wanted.word:
+            matches = func.replace(StoredLabel.word, "ё", "е") == key(self.wanted.word)
+            query = select(StoredLabel.position).filter_by(dataset_id=task.dataset_id)
+            wanted[[position for (position,) in self.db.rows(query.where(matches))]] = True
+        return wanted & (task.labels >= 0)
+
+    def _described(self, run: FinishedRun, positions: Ints) -> pd.DataFrame:
+        c, w, p = ClassificationRun, StoredLabel, ClassifiedWord
+        query = (
+            select(c.classifier, c.features, c.unseen, w.word, w.label, p.predicted, p.score)
+            .add_columns(p.fold, p.frequency_rank, w.is_homonym, w.is_proper, w.is_reflexive)
+            .join_from(c, p, p.run_id == c.run_id)
+            .join(w, (w.dataset_id == run.dataset_id) & (w.position == p.position))
+            .where(c.run_id == run.run_id, p.position.in_(positions.tolist()))
+            .order_by(p.position)
+        )
+        words = self.db.table(query).frame()
+        about = {"run_id": run.run_id, "model": run.model, "task": run.dataset}
+        return words.assign(**about)[[*about, *words.columns]]

@@ -1,0 +1,46 @@
+"""Stored labels and predictions as arrays, read without handing each row through the driver."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from sqlalchemy import ColumnElement, Text, func, select
+from sqlalchemy.orm import InstrumentedAttribute
+
+from tracker.analysis.selection import FinishedRun
+from tracker.arrays import Ints
+from tracker.storage.database import Database
+from tracker.tasks.probing.tables import ClassifiedWord, StoredLabel
+
+
+@dataclass(frozen=True)
+class StoredLabels:
+    """A label set. Arrays have a number in `classes` for each of its words, or -1 for none."""
+
+    db: Database
+    dataset_id: int
+
+    @cached_property
+    def classes(self) -> list[str]:
+        query = select(StoredLabel.label).filter_by(dataset_id=self.dataset_id).distinct()
+        return sorted(label for (label,) in self.db.rows(query) if label is not None)
+
+    @cached_property
+    def size(self) -> int:
+        query = select(func.count()).where(StoredLabel.dataset_id == self.dataset_id)
+        return int(self.db.rows(query)[0][0])
+
+    @cached_property
+    def labels(self) -> Ints:
+        return self._read(StoredLabel.label, StoredLabel.dataset_id == self.dataset_id)
+
+    def predictions(self, run: FinishedRun, column: str = "predicted") -> Ints:
+        return self._read(getattr(ClassifiedWord, column), ClassifiedWord.run_id == run.run_id)
+
+    def _read(self, label: InstrumentedAttribute[str | None], rows: ColumnElement[bool]) -> Ints:
+        found = np.full(self.size, -1)
+        positions = func.aggregate_strings(label.table.c.position.cast(Text), " ")
+        query = select(label, positions).where(rows, label.is_not(None)).group_by(label)
+        for name, listed in self.db.rows(query):
+            found[np.fromstring(listed, int, sep=" ")] = self.classes.index(name)
+        return found
