@@ -8,7 +8,7 @@ from shutil import copyfile
 
 from threadpoolctl import threadpool_limits
 
-from tracker.analysis.selection import FinishedRun, current_runs, narrow
+from tracker.analysis.selection import FinishedRun, select_runs
 from tracker.errors import TrackerError
 from tracker.storage import outputs
 from tracker.storage.workspace import Workspace
@@ -33,7 +33,7 @@ def write_report(
     _check(workspace, page, None if figures is None else Path(figures))
     if workspace.db.is_read_only or not workspace.store.is_writable:
         workspace = replace(workspace, mirrors=False)
-    runs = narrow(workspace.db, current_runs(workspace.db), models)
+    runs = select_runs(workspace, models)
     with Mirror(workspace) as mirror, workspace.store.scratch() as scratch:
         mirror.update()  # MLflow takes seconds to import, and does so while the report is drawn
         (drawn := scratch / "report" / "figures").mkdir(parents=True)
