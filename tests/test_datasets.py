@@ -9,6 +9,7 @@ import subprocess
 import sys
 import unicodedata
 import zipfile
+from dataclasses import replace
 from datetime import datetime
 
 import openpyxl
@@ -236,8 +237,8 @@ def test_bats_folder(tmp_path):
     reading = read_analogies(tmp_path)
     hypernyms = pair("ant", "insect", "living_thing"), pair("vitamin_a", "x")
     assert reading.content == (
-        Category("L9", (pair("cat", "cats"), pair("dog", "dogs")), "plural"),
-        Category("L10", hypernyms, "hypernyms - misc"),
+        Category("L9", (pair("cat", "cats"), pair("dog", "dogs")), "plural", group="lex"),
+        Category("L10", hypernyms, "hypernyms - misc", group="lex"),
     )
     assert (reading.format, reading.notes) == ("BATS folder", ("Left out 1 file: 'README.txt'.",))
 
@@ -260,6 +261,55 @@ def test_a_manifest_orders_and_describes_a_folder(tmp_path):
     saved(tmp_path / "more/a1.csv", "source,target\nа,б\n")
     with pytest.raises(TrackerError, match="both hold the category"):
         read_analogies(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["category_group,category", "group,category", "Группа,Категория", "category group,group"],
+)
+def test_a_table_names_the_groups_of_its_categories(tmp_path, header):
+    table = f"{header},source,target\nслова,род,кот,кошка\n,род,лев,львица\n,число,а,б\n,число,в,г"
+    suite = read_analogies(saved(tmp_path / "pairs.csv", table)).content
+    assert [(c.name, c.group) for c in suite] == [("род", "слова"), ("число", None)]
+
+
+def test_group_alone_names_the_category(tmp_path):
+    path = saved(tmp_path / "pairs.csv", "group,source,target\nрод,кот,кошка\nрод,лев,львица")
+    assert [(c.name, c.group) for c in read_analogies(path).content] == [("род", None)]
+
+
+def test_google_sections_named_gram_are_syntactic_and_the_others_semantic(tmp_path):
+    lines = ": family\nboy girl king queen\n: gram8-plural\ncat cats dog dogs\n"
+    suite = read_analogies(saved(tmp_path / "q.txt", lines)).content
+    assert [category.group for category in suite] == ["semantic", "syntactic"]
+    for number, each in enumerate([suite, tuple(replace(c, group=None) for c in suite)]):
+        write_analogies(each, tmp_path / f"{number}.txt")
+        assert (tmp_path / f"{number}.txt").read_text() == lines
+
+
+def test_the_built_in_suite_has_three_groups():
+    groups = [category.group for category in read_analogies(SEEDS / "ru-analogies").content]
+    grammar = ["inflection" if number in (7, 10) else "derivation" for number in range(6, 16)]
+    assert groups == ["facts"] * 5 + grammar
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_import_takes_a_named_encoding(cli, kind):
+    read, rows, _, content = KINDS[kind]
+    saved(cli.folder / "mac.csv", text(rows).encode("mac-cyrillic"))
+    cli("data", "import", kind, "mac.csv", "--name", "mine", "--encoding", "mac-cyrillic")
+    cli("data", "export", "mine", "out.csv")
+    assert read(cli.folder / "out.csv").content == content
+
+
+@pytest.mark.parametrize("name", ["klingon", "base64"])
+@pytest.mark.parametrize(
+    "command",
+    ["data import similarity f --name m", "models add f --name m", "run train m --corpus f"],
+)
+def test_an_unknown_encoding_is_refused(cli, command, name):
+    saved(cli.folder / "f", SCORES)
+    assert f"no encoding '{name}'" in cli.error(*command.split(), "--encoding", name)
 
 
 def test_sheets_are_categories_and_merged_cells_continue_one(tmp_path):
@@ -489,7 +539,9 @@ def test_the_size_limit_counts_a_workbook_unpacked(tmp_path, monkeypatch):
 
 AWKWARD = ["-то", "=x", "'=x", "@я", "а;=1", 'а "б", в', "nan", "1e5", "-1", "007", "#а", "а б"]
 SUITE = (
-    Category("../=1+1", tuple(pair(word, word, "ёж") for word in AWKWARD), "=а → б", True),
+    Category(
+        "../=1+1", tuple(pair(word, word, "ёж") for word in AWKWARD), "=а → б", True, group="=г"
+    ),
     Category("categories", (pair("а", "б", pos=("S", None)), pair("vitamin_a", "г"))),
     *GOOGLE_SUITE,
 )

@@ -243,6 +243,13 @@ def test_words_in_a_code_page_need_its_name(add, refusal, write, encoding):
     assert add(data, encoding=encoding)[0].vocabulary.entries() == WORDS
 
 
+def test_the_command_takes_a_named_encoding(cli):
+    (cli.folder / "m.vec").write_bytes(files.word2vec_text().decode().encode("koi8-r"))
+    cli("models", "add", "m.vec", "--name", "m", "--encoding", "koi8-r")
+    cli("models", "export", "m", "out.bin")
+    assert (cli.folder / "out.bin").read_bytes() == files.word2vec_binary()
+
+
 def test_a_damaged_word_is_spelt_out_once_the_encoding_is_named(add):
     model, imported = add(files.glove([b"a\xffb", *WORDS[1:]]), encoding="utf-8")
     assert model.vocabulary.entries() == [r"a\xffb", *WORDS[1:]]

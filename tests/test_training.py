@@ -462,6 +462,13 @@ def test_the_command_trains_a_usable_model(cli):
     assert cli.sql("select kind, status from runs") == [{"kind": "train", "status": "finished"}]
 
 
+def test_the_command_takes_a_named_encoding(cli):
+    (cli.folder / "books.txt").write_bytes(TEXT.encode("mac-cyrillic"))
+    cli("run", "train", "tiny", "--corpus=books.txt", "--min-count=1", "--encoding=mac-cyrillic")
+    cli("models", "export", "tiny", "tiny.vec")
+    assert set(KeyedVectors.load_word2vec_format("tiny.vec").index_to_key) == set(LEMMAS.split())
+
+
 @pytest.mark.parametrize(
     ("text", "window", "cause"),
     [("", "5", "is empty"), ("Only English.", "5", "no Russian"), (TEXT, "3-0", "window")],

@@ -75,6 +75,7 @@ def upgrade() -> None:
                 f"SELECT run_id, '{metric}', {metric} FROM {table} WHERE {metric} IS NOT NULL"
             )
     move_facts_of_made_models(connection)
+    hide_tokens_in_origins(connection)
     allow_any_kind_of_dataset(connection)
 
 
@@ -136,6 +137,15 @@ def move_facts_of_made_models(connection: sa.Connection) -> None:
         for metric, value in facts.items():
             connection.execute(insert, {"run_id": model.run_id, "metric": metric, "value": value})
         connection.execute(models.update().where(models.c.id == model.id).values(details={}))
+
+
+def hide_tokens_in_origins(connection: sa.Connection) -> None:
+    """A pulled model's origin was its whole link, followed by its format in brackets."""
+    update = sa.text("UPDATE models SET origin = :origin WHERE id = :id")
+    for id_, origin in connection.execute(sa.text("SELECT id, origin FROM models")).all():
+        if link := re.fullmatch(r"(?i)(https?://)([^/:@]*@)?([^?#]*).*( \(.*\))", origin):
+            public = link[1] + ("***@" if link[2] else "") + link[3] + link[4]
+            connection.execute(update, {"origin": public, "id": id_})
 
 
 def allow_any_kind_of_dataset(connection: sa.Connection) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from tracker.cli.options import AsFormat, Format, Name, Yes, group, here
+from tracker.cli.options import AsFormat, Encoding, Format, Name, Yes, group, here
 from tracker.cli.terminal import asking, show
 from tracker.text.formats import shown
 
@@ -32,6 +32,7 @@ def import_(
         Path, typer.Argument(help="CSV, TSV or xlsx; for analogies also Google or BATS.")
     ],
     name: Name,
+    encoding: Encoding = None,
     as_format: AsFormat = Format.table,
 ) -> None:
     """Store a dataset. Changed content under the same name is a new revision.
@@ -41,7 +42,7 @@ def import_(
     from tracker.storage.datasets import import_dataset
     from tracker.tracking.mirror.background import then_mirror
 
-    show(then_mirror(import_dataset)(here(), kind, path, name), as_format)
+    show(then_mirror(import_dataset)(here(), kind, path, name, encoding), as_format)
 
 
 @app.command()

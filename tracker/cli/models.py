@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from tracker.cli.options import AsFormat, Format, Name, Yes, group, here
+from tracker.cli.options import AsFormat, Encoding, Format, Name, Yes, group, here
 from tracker.cli.terminal import asking, show, show_batch
 from tracker.text.formats import shown
 
@@ -31,6 +31,7 @@ def add(
         Path, typer.Argument(help="word2vec, GloVe, fastText, gensim or Navec; packed or not.")
     ],
     name: Name,
+    encoding: Encoding = None,
     as_format: AsFormat = Format.table,
 ) -> None:
     """Store a model file. The format is told by its content.
@@ -39,7 +40,7 @@ def add(
     """
     from tracker.storage.model_files import add_model
 
-    show(add_model(here(), path, name), as_format)
+    show(add_model(here(), path, name, encoding), as_format)
 
 
 @app.command()

@@ -22,6 +22,7 @@ class Format(StrEnum):
 
 
 AsFormat = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
+Encoding = Annotated[str | None, typer.Option(help="The text's encoding, such as koi8-r.")]
 Name = Annotated[str, typer.Option(help="The name to store it under.")]
 OnlyModels = Annotated[
     list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")

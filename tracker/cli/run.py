@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tracker.cli.options import AsFormat, Format, group, here
+from tracker.cli.options import AsFormat, Encoding, Format, group, here
 from tracker.cli.terminal import show_batch
 from tracker.vectors.training.settings import Training
 
@@ -146,6 +146,7 @@ def train(
     min_n: Annotated[int, typer.Option(help="The shortest n-gram.")] = Training.min_n,
     max_n: Annotated[int, typer.Option(help="The longest n-gram.")] = Training.max_n,
     lemmas: Annotated[bool, typer.Option(help="Lemmatise, or keep word forms.")] = Training.lemmas,
+    encoding: Encoding = None,
     seed: Seed = 0,
     enqueue_only: EnqueueOnly = False,
     as_format: AsFormat = Format.table,
@@ -156,7 +157,9 @@ def train(
     """
     from tracker.tasks.making.commands import train_model
 
-    training = {field: context.params[field] for field in Training.__dataclass_fields__}
+    training = {
+        field: context.params[field] for field in [*Training.__dataclass_fields__, "encoding"]
+    }
     show_batch(train_model(here(), name, corpus, enqueue_only=enqueue_only, **training), as_format)
 
 

@@ -33,7 +33,7 @@ class DatasetKind(ABC, Generic[T]):
     seeded: ClassVar[bool] = False
 
     @abstractmethod
-    def read(self, path: Path) -> Reading[T]: ...
+    def read(self, path: Path, encoding: str | None) -> Reading[T]: ...
 
     def write(self, content: T, path: Path) -> None:
         raise TrackerError(f"A {self.noun} cannot be exported.")
@@ -71,14 +71,16 @@ def set_up(workspace: Workspace) -> None:
             _store_builtin(workspace, kind, kind.builtin)
 
 
-def import_dataset(workspace: Workspace, kind: str, path: str | Path, name: str) -> Table:
+def import_dataset(
+    workspace: Workspace, kind: str, path: str | Path, name: str, encoding: str | None = None
+) -> Table:
     """Store `analogies`, `labels` or `similarity`. Changed content becomes a new revision."""
     kinds = _kinds(workspace)
     validate_choices("kind of dataset", kind, kinds)
     check_name(name)
     if any(name in each.builtin for each in kinds.values()):
         raise TrackerError(f"{name} is a built-in dataset: choose another name.")
-    read = kinds[kind].read(Path(path))
+    read = kinds[kind].read(Path(path), encoding)
     set_up(workspace)
     changed = save_dataset(workspace, kinds[kind], name, read.content, file_name(path))
     counts = kinds[kind].counts(read.content)

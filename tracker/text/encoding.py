@@ -27,7 +27,7 @@ def check_encoding(name: str) -> str:
     """Python's own name for the text encoding that a user gave."""
     try:
         "a".encode(name)
-    except (LookupError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise TrackerError(
             f"There is no encoding {name!r}: give --encoding a name such as cp1251 or koi8-r."
         ) from error

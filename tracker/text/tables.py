@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -34,10 +34,17 @@ class Layout:
     orders: tuple[tuple[str, ...], ...]  # what the columns are where no header names them
     # Whether the first of some records is a header in words that `names` does not know.
     starts_with_header: Callable[[Sequence[Record]], bool]
+    # What a name means where another cell of the header names its usual column.
+    second_meanings: Mapping[str, str] = field(default_factory=dict)
 
     def columns(self, row: Row) -> list[str | None]:
         """The column that each cell names, if any."""
-        return [self._by_name.get(_plain(cell)) for cell in row.cells]
+        names = list(map(_plain, row.cells))
+        usual = list(map(self._by_name.get, names))
+        return [
+            self.second_meanings.get(name, column) if column and usual.count(column) > 1 else column
+            for name, column in zip(names, usual, strict=True)
+        ]
 
     @cached_property
     def _by_name(self) -> dict[str, str]:

@@ -5,7 +5,7 @@ import io
 import re
 import shutil
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from urllib.parse import urljoin, urlsplit
 
 import requests
@@ -66,9 +66,10 @@ def _fetch(entry: CatalogueEntry, partial: Path, context: ComputeContext) -> Pat
     with requests.Session() as session:
         session.hooks["response"].append(_check_redirect)
         options = {"session": session, "timeout": TIMEOUT_SECONDS, "buffer_size": CHUNK_BYTES}
-        with smart_open.open(
+        remote: Any = smart_open.open(
             entry.url, "rb", compression="disable", transport_params=options
-        ) as remote:
+        )
+        with remote:
             headers = remote.response.headers
             size = int(headers.get("Content-Length", 0))
             version = [headers.get("ETag"), headers.get("Last-Modified"), entry.sha256]

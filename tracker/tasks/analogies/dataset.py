@@ -27,8 +27,8 @@ class Suites(DatasetKind[Suite]):
     builtin = (BUILTIN_SUITE,)
     seeded = True
 
-    def read(self, path: Path) -> Reading[Suite]:
-        return read_analogies(path)
+    def read(self, path: Path, encoding: str | None) -> Reading[Suite]:
+        return read_analogies(path, encoding)
 
     def write(self, content: Suite, path: Path) -> None:
         write_analogies(content, path)

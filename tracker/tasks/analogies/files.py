@@ -1,13 +1,13 @@
 """Analogy suites as files and folders."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from tracker.errors import TrackerError
-from tracker.tasks.analogies.layouts import PAIRS, categories_of, description
+from tracker.tasks.analogies.layouts import PAIRS, categories_of, described, with_google_groups
 from tracker.tasks.analogies.suite import Category, Pair, Suite, count_questions
 from tracker.text.archives import is_litter
 from tracker.text.cells import name_key, part_of_speech
@@ -23,14 +23,13 @@ MAX_QUESTIONS = 50_000_000  # in a suite; the limit on a category's pairs allows
 MAX_FILES = 20_000  # of any kind, in a folder and below it
 
 _MANIFEST = "categories"
+_DESCRIPTION = ("title", "source_pos", "target_pos", "needs_forms", "category_group")
 _MANIFEST_LAYOUT = Layout(
-    names={
-        column: PAIRS.names[column]
-        for column in ("category", "title", "source_pos", "target_pos", "needs_forms")
-    },
+    names={column: PAIRS.names[column] for column in ("category", *_DESCRIPTION)},
     required=("category",),
     orders=(),
     starts_with_header=lambda _: False,
+    second_meanings=PAIRS.second_meanings,
 )
 _NOT_DATA = re.compile(r"readme|licen[cs]e|copying|citation", re.IGNORECASE)
 
@@ -53,9 +52,12 @@ def write_analogies(suite: Suite, path: Path) -> None:
 
     A `.txt` file is in the Google format where that holds the suite, and else tab-separated.
     """
-    rows = [row for category in suite for row in _rows(category, described=True)]
+    as_google = path.suffix.lower() == ".txt" and all(category.questions for category in suite)
+    if as_google and not any(category.group for category in suite):
+        suite = with_google_groups(suite)  # as it will be read back
+    rows = [row for category in suite for row in _rows(category, with_description=True)]
     writers = [partial(write_table, PAIRS, rows) if path.suffix else partial(_write_folder, suite)]
-    if path.suffix.lower() == ".txt" and all(category.questions for category in suite):
+    if as_google:
         writers.insert(0, partial(_write_google, suite))
     export(suite, path, read_analogies, *writers)
 
@@ -132,7 +134,6 @@ def _apply_manifest(suite: Suite, path: Path, encoding: str | None) -> tuple[Sui
                 record.number,
                 f"{quoted(name)} has no table or is listed twice: add its file, or remove the row.",
             )
-        title, needs_forms = description(table.sheet, [record])
         source_pos = part_of_speech(table.sheet, record, "source_pos")
         target_pos = part_of_speech(table.sheet, record, "target_pos")
         pairs = tuple(
@@ -142,19 +143,22 @@ def _apply_manifest(suite: Suite, path: Path, encoding: str | None) -> tuple[Sui
             )
             for pair in category.pairs
         )
-        title, needs_forms = title or category.title, needs_forms or category.needs_forms
-        listed.append(Category(name, pairs, title, needs_forms, category.questions))
+        listed.append(described(replace(category, name=name, pairs=pairs), table.sheet, [record]))
     return (*listed, *unlisted.values()), notes
 
 
-def _rows(category: Category, *, described: bool) -> Iterator[dict[str, str | None]]:
-    """A row for each pair, or for each question where the category lists them."""
-    about = {
+def _description(category: Category) -> dict[str, str | None]:
+    return {
         "category": category.name,
         "title": category.title or None,
         "needs_forms": "yes" if category.needs_forms else None,
+        "category_group": category.group,
     }
-    shared = about if described else {}
+
+
+def _rows(category: Category, *, with_description: bool) -> Iterator[dict[str, str | None]]:
+    """A row for each pair, or for each question where the category lists them."""
+    shared = _description(category) if with_description else {}
     pairs = [_cells("", pair) | shared for pair in category.pairs]
     if category.questions is None:
         yield from pairs
@@ -174,7 +178,6 @@ def _cells(prefix: str, pair: Pair) -> dict[str, str | None]:
 
 def _write_folder(suite: Suite, folder: Path) -> None:
     folder.mkdir()
-    manifest: list[Mapping[str, str | None]] = []
     for number, category in enumerate(suite, 1):
         name = category.name
         # Any other name stands inside its file, where it cannot be taken for a path.
@@ -183,10 +186,9 @@ def _write_folder(suite: Suite, folder: Path) -> None:
             and name.lower() != _MANIFEST
             and not _NOT_DATA.match(name)
         )
-        rows = [*_rows(category, described=not is_file_name)]
+        rows = [*_rows(category, with_description=not is_file_name)]
         write_table(PAIRS, rows, folder / f"{name if is_file_name else f'_{number}'}.tsv")
-        needs_forms = "yes" if category.needs_forms else "no"
-        manifest.append({"category": name, "title": category.title, "needs_forms": needs_forms})
+    manifest = [_description(category) | {"title": category.title} for category in suite]
     write_table(_MANIFEST_LAYOUT, manifest, folder / f"{_MANIFEST}.tsv")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, partial
 from unicodedata import normalize
 
@@ -41,14 +42,18 @@ PAIRS = Layout(
         "target_pos": "часть речи цели",
         "title": "description, название, заголовок, описание",
         "needs_forms": "нужны формы",
+        "category_group": "группа категорий",
     },
     required=("source", "target"),
     orders=(("category", "source", "target"), ("source", "target")),
     starts_with_header=partial(first_stands_alone, "category"),
+    second_meanings=dict.fromkeys(["group", "группа"], "category_group"),
 )
 
 _SECTION = re.compile(r":\s*\w|:$")
 _BATS_NAME = re.compile(r"(\S+) \[(.+)\]")  # E01 [country - capital]
+_BATS_FOLDER = re.compile(r"\d_(\w+)")  # 1_Inflectional_morphology
+_GOOGLE_SYNTACTIC = re.compile(r"gram\d")  # gram1-adjective-to-adverb
 _YES_NO = dict.fromkeys(["yes", "y", "true", "1", "да", "истина"], True) | dict.fromkeys(
     ["no", "n", "false", "0", "нет", "ложь"], False
 )
@@ -59,6 +64,8 @@ def categories_of(sheet: Sheet) -> Reading[Suite]:
     stem = tidy(normalize("NFC", sheet.title or sheet.path.stem))
     bats = _BATS_NAME.fullmatch(stem)
     own_name, own_title = bats.groups() if bats else (stem, "")
+    folder = bats and _BATS_FOLDER.fullmatch(sheet.path.absolute().parent.name)
+    own_group = folder[1].lower().replace("_", "-") if folder else None
     if _is_google(sheet):
         table, format = _google_table(sheet), "Google"
     else:
@@ -66,45 +73,61 @@ def categories_of(sheet: Sheet) -> Reading[Suite]:
     sheet = table.sheet
     notes = table.notes + ([] if bats else table.assumptions)  # BATS files never have a header
 
-    groups: dict[str, list[Record]] = {}
+    by_category: dict[str, list[Record]] = {}
     name = ""
     for record, cell in zip(table.records, names_in(table, "category"), strict=True):
         name = cell or name  # an empty cell continues the one above, as merged cells are saved
-        groups.setdefault(name, []).append(record)
-    if "" in groups and len(groups) > 1 and format != "Google":
-        raise sheet.fault(groups[""][0].number, "the category cell is empty: fill it in.")
+        by_category.setdefault(name, []).append(record)
+    if "" in by_category and len(by_category) > 1 and format != "Google":
+        raise sheet.fault(by_category[""][0].number, "the category cell is empty: fill it in.")
 
-    if "" in groups and not stem.isprintable():
+    if "" in by_category and not stem.isprintable():
         raise TrackerError(f"The name {quoted(stem)} cannot name a category: rename the file.")
 
     words = Words(table, QUESTION)
     repeats: dict[str, list[str]] = {"repeated pair": [], "repeated question": []}
     suite = []
-    for name, records in groups.items():
+    for name, records in by_category.items():
         pairs, questions, repeated = _pairs(sheet, records, words)
         repeats["repeated question" if questions else "repeated pair"] += repeated
-        title, needs_forms = description(sheet, records)
-        title = title if title or name else own_title
-        suite.append(Category(name or own_name, pairs, title, needs_forms, questions or None))
+        title = "" if name else own_title
+        category = Category(name or own_name, pairs, title, False, questions or None, own_group)
+        suite.append(described(category, sheet, records))
     for noun, cases in repeats.items():
         notes += tally("Left out {}", noun, cases)
     answers = [word.text for category in suite for pair in category.pairs for word in pair.targets]
     listing = [answer for answer in answers if ", " in answer]
     notes += tally("Kept {} with a comma whole, since only / parts answers", "answer", listing)
-    return Reading(tuple(suite), format, tuple(notes))
+    grouped = with_google_groups(suite) if format == "Google" else tuple(suite)
+    return Reading(grouped, format, tuple(notes))
 
 
-def description(sheet: Sheet, records: Sequence[Record]) -> tuple[str, bool]:
-    """The first title in one category's records, and whether any says that it needs forms."""
-    title, needs_forms = "", False
+def described(category: Category, sheet: Sheet, records: Sequence[Record]) -> Category:
+    """The category with its records' first title and group, and needing forms if any says so."""
+
+    def first(column: str) -> str | None:
+        for record in records:
+            if cell := record.cells.get(column):
+                check_text(sheet, record, column, cell)
+                return cell
+        return None
+
+    needs_forms = category.needs_forms
     for record in records:
-        if not title and (title := record.cells.get("title", "")):
-            check_text(sheet, record, "title", title)
         if cell := record.cells.get("needs_forms"):
             if key(cell) not in _YES_NO:
                 raise sheet.fault(record.number, f"needs_forms is {quoted(cell)}: write yes or no.")
             needs_forms |= _YES_NO[key(cell)]
-    return title, needs_forms
+    title, group = first("title") or category.title, first("category_group") or category.group
+    return replace(category, title=title, needs_forms=needs_forms, group=group)
+
+
+def with_google_groups(suite: Sequence[Category]) -> Suite:
+    """Where sections are named `gram1-...`, those are syntactic and the others semantic."""
+    groups = ["syntactic" if _GOOGLE_SYNTACTIC.match(c.name) else "semantic" for c in suite]
+    if "syntactic" not in groups:
+        return tuple(suite)
+    return tuple(replace(c, group=group) for c, group in zip(suite, groups, strict=True))
 
 
 def _pairs(

@@ -23,6 +23,7 @@ class Train(Training, MakeModel):
     needs_corpus = True
 
     corpus: str = ""
+    encoding: str | None = None  # of the corpus; detected if not given
     corpus_digest: str = resolved("")
 
     @property
@@ -30,8 +31,9 @@ class Train(Training, MakeModel):
         return VERSION
 
     def identity_fields(self) -> dict[str, Any]:
-        """Where the corpus lies does not matter."""
-        return {name: v for name, v in super().identity_fields().items() if name != "corpus"}
+        """Where the corpus lies does not matter, and its digest covers the encoding."""
+        fields = super().identity_fields()
+        return {name: v for name, v in fields.items() if name not in ("corpus", "encoding")}
 
     @property
     def models(self) -> list[str]:
@@ -54,13 +56,14 @@ class Train(Training, MakeModel):
         super().check(workspace, shapes)
         if not self.corpus:
             raise TrackerError(f"{self.name} is to be trained: give its corpus with --corpus.")
-        check_corpus(Path(self.corpus))
+        check_corpus(Path(self.corpus), self.encoding)
 
     def resolve(self, workspace: Workspace) -> Self:
         from tracker.vectors.training.corpus import corpus_digest
 
         corpus = Path(self.corpus)
-        task = replace(self, corpus=str(corpus.resolve()), corpus_digest=corpus_digest(corpus))
+        digest = corpus_digest(corpus, self.encoding)
+        task = replace(self, corpus=str(corpus.resolve()), corpus_digest=digest)
         task.claim_name(workspace)
         return task
 
@@ -79,7 +82,9 @@ class Train(Training, MakeModel):
             from tracker.vectors.training.trainer import train
 
             path, digest, preparing = Path(self.corpus), self.corpus_digest, context.part(0, 0.1)
-            corpus = prepare(path, digest, self.lemmas, cache, context.scratch, preparing)
+            corpus = prepare(
+                path, digest, self.lemmas, cache, context.scratch, preparing, self.encoding
+            )
             source = train(corpus, self, context.part(0.1, 1))
             return build(source, context, sentences=corpus.sentences, tokens=corpus.tokens)
 

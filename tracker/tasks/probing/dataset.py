@@ -23,8 +23,8 @@ class LabelSets(DatasetKind[LabelSet]):
     builtin = tuple(GRAMMEMES)
     builtin_origin = "OpenCorpora dictionary"
 
-    def read(self, path: Path) -> Reading[LabelSet]:
-        read = read_labels(path)
+    def read(self, path: Path, encoding: str | None) -> Reading[LabelSet]:
+        read = read_labels(path, encoding)
         return Reading(describe(read.content), read.format, read.notes)
 
     def write(self, content: LabelSet, path: Path) -> None:

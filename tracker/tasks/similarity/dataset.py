@@ -17,8 +17,8 @@ class SimilaritySets(DatasetKind[SimilaritySet]):
     name = "similarity"
     noun = "similarity set"
 
-    def read(self, path: Path) -> Reading[SimilaritySet]:
-        return read_similarity(path)
+    def read(self, path: Path, encoding: str | None) -> Reading[SimilaritySet]:
+        return read_similarity(path, encoding)
 
     def write(self, content: SimilaritySet, path: Path) -> None:
         write_similarity(content, path)

@@ -8,7 +8,7 @@ from pathlib import Path
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.text.archives import Member, is_litter, walk
-from tracker.text.encoding import REMEDY, detect_encoding
+from tracker.text.encoding import REMEDY, check_encoding, detect_encoding
 
 BLOCK_BYTES = 1 << 18
 MAX_LAYERS = 6  # of compression and archives around one text
@@ -29,7 +29,7 @@ def documents(
     path: Path, context: ComputeContext, encoding: str | None = None
 ) -> Iterator[Iterator[str]]:
     """Each text of a corpus, as blocks that may end anywhere. Finish one before the next."""
-    files = corpus_files(path)
+    files, encoding = corpus_files(path), encoding and check_encoding(encoding)
     total, done = sum(file.stat().st_size for file in files), 0
 
     def blocks(member: Member) -> Iterator[str]:
