@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
+from tracker import reporting
 from tracker.analysis.comparison import compare
 from tracker.analysis.failures import Failures, failures
 from tracker.errors import TrackerError
@@ -31,7 +32,7 @@ from tracker.tasks.probing.commands import label, run_classify
 from tracker.tasks.probing.task import Classify
 from tracker.tasks.similarity.commands import run_similarity
 from tracker.tasks.similarity.task import Similarity
-from tracker.tracking import listing, queue, removal, reporting, requests, worker
+from tracker.tracking import listing, queue, removal, requests, worker
 from tracker.tracking.batch import Batch
 from tracker.tracking.mirror import background
 from tracker.tracking.studies import running

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from tracker.analysis.comparison import PairedComparison
     from tracker.analysis.failures import FailureReader
+    from tracker.analysis.report.blocks import Block
     from tracker.analysis.selection import FinishedRun
 
 Metrics: TypeAlias = Mapping[str, float | None]
@@ -282,6 +283,11 @@ class Evaluation(Task):
 
         `categories` names the parts of the dataset that count, or their groups. None means all.
         """
+
+    @classmethod
+    def report(cls, workspace: Workspace, runs: Sequence["FinishedRun"]) -> list["Block"]:
+        """What follows the comparison in the report on one dataset. The best run comes first."""
+        return []
 
     @classmethod
     def failures(cls) -> "type[FailureReader] | None":

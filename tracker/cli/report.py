@@ -23,6 +23,6 @@ def report(
 
     Example: tracker report --output study.html --figures figures
     """
-    from tracker.tracking.reporting import write_report
+    from tracker.reporting import write_report
 
     print(shown(write_report(here(), output, figures, models=models or [])))

@@ -1,22 +1,98 @@
-"""What a section of the report is made of."""
+"""What a section of the report is made of.
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+A string is a paragraph, and a `Table` a table. Every `Figure` is shown on the page, and can also be
+written as PNG and SVG.
+"""
 
-from tracker.analysis.figures.marks import Figure
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+
 from tracker.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
-class Picture:
+class Finding:
+    """A conclusion in a sentence or two. Wherever a section puts it, it opens the report."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Figure:
     name: str  # what its files are named after
-    figure: Figure
+    title: str
+    _: KW_ONLY
+    notes: Sequence[str] = ()
+
+
+class Cell(NamedTuple):
+    text: str = "–"
+    shade: float | None = None  # in -1..1: blue above zero and orange below. None is grey
+    aside: str = ""  # in smaller type
+
+
+@dataclass(frozen=True)
+class Heatmap(Figure):
+    rows: Sequence[str]
+    columns: Sequence[str]
+    cells: Sequence[Sequence[Cell]]  # (rows, columns)
+    totals: Sequence[int] = ()  # positions of the rows that sum up others
+
+
+@dataclass(frozen=True)
+class Bars(Figure):
+    """For each row, one bar that is divided among the parts that `colours` names."""
+
+    rows: Sequence[str]
+    shares: Sequence[Mapping[str, float]]  # each row's sum to 1
+    colours: Mapping[str, str]
+
+
+class Estimate(NamedTuple):
+    name: str
+    value: float
+    low: float  # both ends are NaN if there is no interval
+    high: float
+    remark: str
+
+
+@dataclass(frozen=True)
+class Intervals(Figure):
+    """Scores with their 95% intervals on one scale, under headings."""
+
+    groups: Mapping[str, Sequence[Estimate]]
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        points = [(e.value, e.low, e.high) for group in self.groups.values() for e in group]
+        low, high = float(np.nanmin(points)), float(np.nanmax(points))
+        margin = 0.03 * (high - low) or 0.01
+        return low - margin, high + margin
+
+
+class Panel(NamedTuple):
+    title: str
+    draw: Callable[["Axes"], None]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Plots(Figure):
+    """Any matplotlib plots, side by side where there is room."""
+
+    panels: Sequence[Panel]
+    size: tuple[float, float] = (3.2, 2.2)  # of each panel's axes, in inches
 
 
 @dataclass(frozen=True)
 class Folded:
-    """Detail that a reader opens with a click."""
+    """Detail that a reader opens with a click. With no blocks, it is left out."""
 
     title: str
     blocks: Sequence["Block"]
@@ -30,17 +106,30 @@ class Section:
     blocks: Sequence["Block"]
 
 
-Block: TypeAlias = str | Table | Picture | Folded | Section
+Block: TypeAlias = str | Table | Finding | Figure | Folded | Section
 
 
-def pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
+def walk(blocks: Iterable[Block]) -> Iterator[Block]:
+    """These blocks and all that is inside them, in reading order."""
     for block in blocks:
-        if isinstance(block, Picture):
-            yield block
-        elif isinstance(block, Folded | Section):
-            yield from pictures(block.blocks)
+        yield block
+        if isinstance(block, Folded | Section):
+            yield from walk(block.blocks)
 
 
 def percent(share: float) -> str:
     """Only all is 100%, and only none is 0%."""
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
+def enumerated(names: Iterable[str], most: int = 4) -> str:
+    """`a, b and c`, or `a, b, c, d and 7 more`."""
+    *first, last = listed = list(names)
+    if len(listed) > most + 1:
+        first, last = listed[:most], f"{len(listed) - most} more"
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def limit_note(most: int, count: int, things: str) -> list[str]:
+    """A note for a figure that leaves things out, if it does."""
+    return [f"Only the first {most} of {count:,} {things} are drawn."] if count > most else []

@@ -1,21 +1,23 @@
 """The report's blocks as one HTML file, and its figures as files of their own."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+from math import ceil
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tracker.analysis.figures.rendering import png, svg
-from tracker.analysis.report.blocks import Block, Picture, Section, pictures
+from tracker.analysis.report.blocks import Figure, Finding, Heatmap, Section, percent, walk
+from tracker.analysis.report.figures import colours, inline_svg, render
 from tracker.compute import ComputeContext
 from tracker.table import Table
 from tracker.text.formats import shown
 
-_NUMBER = re.compile(r"[-+−]?[\d.,]+%?\W*( .*)?|-")
+_NUMBER = re.compile(r"[-+<]?[\d.,]+%?( to .*)?|-|")
+_COLUMNS = {"narrow": 4, "medium": 8, "wide": 14}  # of a heatmap, on each screen of report.css
 _STEM_BYTES = 180  # file systems allow 255
 
 
@@ -28,32 +30,33 @@ def html(summary: str, sections: Sequence[Section]) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {
+        "breakable": lambda name: Markup("_<wbr>").join(name.split("_")),
+        "colours": colours,
+        "findings": lambda section: [b for b in walk(section.blocks) if isinstance(b, Finding)],
         "kind": lambda block: type(block).__name__,
-        "cell": _cell,
-        "numeric": _numeric,
-        "svg": lambda figure: Markup(svg(figure)),
+        "layouts": _layouts,
+        "numeric_columns": _numeric_columns,
+        "percent": percent,
+        "svg": lambda plots, panel: Markup(inline_svg(plots, panel)),
+        "text": lambda value: f"{value:,}" if type(value) is int else shown(value),
     }
     return templates.get_template("report.html").render(summary=summary, sections=sections)
 
 
-def write_figures(blocks: Sequence[Block], folder: Path, context: ComputeContext) -> None:
+def write_figures(sections: Sequence[Section], folder: Path, context: ComputeContext) -> None:
     """Each figure as PNG and as SVG."""
-
-    def write(stem: str, picture: Picture) -> None:
-        (folder / f"{stem}.svg").write_text(svg(picture.figure), "utf-8")
-        (folder / f"{stem}.png").write_bytes(png(picture.figure))
-
-    found = list(pictures(blocks))
-    with ThreadPoolExecutor(context.threads) as pool:  # compressing a PNG frees the interpreter
-        for i, _ in enumerate(pool.map(write, _stems(found), found)):
-            context.report(i / len(found))
+    figures = [block for block in walk(sections) if isinstance(block, Figure)]
+    for i, (stem, figure) in enumerate(zip(_stems(figures), figures, strict=True)):
+        context.report(i / len(figures))
+        for format, content in render(figure).items():
+            (folder / f"{stem}.{format}").write_bytes(content)
 
 
-def _stems(found: Sequence[Picture]) -> Iterator[str]:
+def _stems(figures: Sequence[Figure]) -> Iterator[str]:
     """Names that any file system and shell takes, and that differ even if case is ignored."""
     taken = set()
-    for picture in found:
-        plain = re.sub(r"\W+", "-", picture.name).encode()[:_STEM_BYTES]
+    for figure in figures:
+        plain = re.sub(r"\W+", "-", figure.name).encode()[:_STEM_BYTES]
         stem = plain.decode(errors="ignore").strip("-")
         numbered = (f"{stem}.{n}" if n > 1 else stem for n in count(1))
         stem = next(name for name in numbered if name.casefold() not in taken)
@@ -61,11 +64,15 @@ def _stems(found: Sequence[Picture]) -> Iterator[str]:
         yield stem
 
 
-def _cell(value: object) -> str:
-    return f"{value:,}" if type(value) is int else shown(value)
+def _layouts(heatmap: Heatmap) -> list[tuple[int, str]]:
+    """Each number of columns that the heatmap is split into tables of, and on which screens."""
+    screens, columns = defaultdict(list), len(heatmap.columns)
+    for screen, most in _COLUMNS.items():
+        screens[ceil(columns / ceil(columns / most))].append(screen)
+    return [(per_table, " ".join(names)) for per_table, names in screens.items()]
 
 
-def _numeric(table: Table) -> list[bool]:
+def _numeric_columns(table: Table) -> list[bool]:
     """Which columns hold numbers, and so line up on the right."""
     columns = zip(*table.rows, strict=True)
-    return [all(v == "" or _NUMBER.fullmatch(shown(v)) for v in values) for values in columns]
+    return [all(_NUMBER.fullmatch(shown(value)) for value in values) for values in columns]

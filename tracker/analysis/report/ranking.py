@@ -1,93 +1,227 @@
-"""Which model or method is better, as `tracker compare` finds it."""
+"""Which model or method is better on one dataset, in sentences and in figures."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from enum import Enum
 
-from tracker.analysis.comparison import compare
-from tracker.analysis.comparison.contests import KINDS
-from tracker.analysis.figures.intervals import Estimate, interval_plot
-from tracker.analysis.remarks import leak_notes, method_label
-from tracker.analysis.report.blocks import Block, Folded, Picture, percent
+import pandas as pd
+
+from tracker.analysis.comparison import Comparison, compare_runs
+from tracker.analysis.report.blocks import (
+    Block,
+    Cell,
+    Estimate,
+    Finding,
+    Folded,
+    Heatmap,
+    Intervals,
+    enumerated,
+    percent,
+)
 from tracker.analysis.selection import FinishedRun
+from tracker.analysis.statistics import ALPHA
 from tracker.storage.workspace import Workspace
-from tracker.table import Results
+from tracker.table import Table
+
+TESTS = (
+    f"Tests are paired, at {ALPHA:.0%} after Holm's correction, so a difference can be significant "
+    "although the intervals overlap."
+)
 
 
-def ranking(workspace: Workspace, runs: Sequence[FinishedRun]) -> list[Block]:
-    """Of runs on one dataset: models against each other, and each model's methods."""
-    models, methods = ({getattr(run, axis) for run in runs} for axis in ("model", "variant"))
-    axes = [axis for axis, names in (("model", models), ("method", methods)) if len(names) > 1]
-    blocks: list[Block] = []
-    for axis in axes or ["model"]:
-        found = compare(workspace, sorted(models), datasets=[runs[0].dataset], across=f"{axis}s")
-        tables = Folded("Tables and paired differences, from tracker compare", found.grids)
-        picture = _picture(found, runs[0], axis)
-        shown: list[Block] = [picture or "Too little is answerable by all for a score.", tables]
-        blocks += [Folded("Methods compared on each model", shown)] if blocks else shown
-    about = (
-        f"Here models meet on the {KINDS[runs[0].kind].material} that they share, so scores differ "
-        "from those that each gets on its own."
+class Verdict(Enum):
+    """How the leader stands to another row: in a sentence about the leader, and beside that row."""
+
+    ahead = "is significantly ahead of", "significantly behind the leader"
+    barely_ahead = "is not significantly ahead of", "not significantly behind the leader"
+    tie = "ties exactly with", "ties exactly with the leader"
+    barely_behind = "is not significantly behind", "not significantly ahead of the leader"
+    behind = "is significantly behind", "significantly ahead of the leader"
+    untested = "could not be tested against", "not tested against the leader"
+    untested_behind = "could not be tested, but is behind", "ahead of the leader, but not tested"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """The models under one method, or one model's methods, as rows of `Comparison.scores`."""
+
+    leader: pd.Series
+    others: pd.DataFrame  # with a `verdict` each
+
+    @property
+    def rivals(self) -> pd.DataFrame:
+        return self.others[self.others["rank"].notna()]
+
+    @property
+    def baselines(self) -> pd.DataFrame:
+        return self.others[self.others.is_baseline]
+
+
+def ranking(
+    workspace: Workspace, runs: Sequence[FinishedRun]
+) -> tuple[list[Block], list[FinishedRun]]:
+    """Models against each other, and each model's methods. Also gives the runs, best first."""
+    counts = {"models": len({r.model for r in runs}), "methods": len({r.method for r in runs})}
+    across, *also = [axis for axis, count in counts.items() if count > 1] or ["models"]
+    comparison = compare_runs(workspace, runs, across=across)
+    scores = (
+        _overall(comparison.scores).query("not is_baseline").groupby("run_id").value.max().dropna()
     )
-    if runs[0].kind == "analogies":
-        about += " A smaller vocabulary makes the task easier: it holds fewer wrong answers."
-    return [about, *blocks] if len(models) > 1 else blocks
+    runs = sorted(runs, key=lambda r: (r.is_baseline, r.leaks, -scores.get(r.run_id, -2)))
+    best = runs[0]
+
+    within = best.method if across == "models" else best.model
+    findings = _findings(comparison, within)
+    if across == "models":
+        fair = [r.method for r in runs if r.method != within and not (r.leaks or r.is_baseline)]
+        findings += _other_leaders(comparison, list(dict.fromkeys(fair)))
+    blocks = _figures(comparison, best.dataset, across)
+    if also:
+        comparison = compare_runs(workspace, runs, across="methods")
+        if (standing := _standings(comparison).get(best.model)) and len(standing.rivals):
+            findings.append(_findings(comparison, best.model)[0])
+        figures = _figures(comparison, best.dataset, "methods")
+        blocks.append(Folded("Methods compared on each model", figures))
+    return [*map(Finding, findings), *blocks], runs
 
 
-def _picture(found: Results, run: FinishedRun, axis: str) -> Picture | None:
-    rows = [r for r in found.rows.records() if r["revision"] == run.revision]
-    headlines = [row for row in rows if row["category"] is None]
-    if all(row["value"] is None for row in headlines):
-        return None
-    other = "method" if axis == "model" else "model"
-    groups = defaultdict(list)
-    for row in headlines:
-        groups[row[other]].append(row)
-    estimates = {_name(group, other): _estimates(own, axis) for group, own in groups.items()}
-    kind, contested = KINDS[run.kind], any(row["versus_model"] for row in headlines)
-    columns = [kind.measure, "95% interval", kind.material, "coverage", "vocabulary"]
-    columns.append("beats" * contested)
-    notes = [f"Coverage is the share of all {kind.material} that a run can answer."]
-    if contested:
-        notes.append(f"Each group is scored on the {kind.material} that all its rows can answer.")
-        notes.append(
-            "Beats: the rows that it is better than, after Holm's correction. The tests are "
-            "paired, so a difference can hold although the intervals overlap."
-        )
-    if len(rows) > len(headlines):
-        notes.append("Accuracy is the mean over categories.")
-    notes += [note.removeprefix(f"{run.dataset}: ") for note in found.rows.notes]
-    notes += leak_notes(row["method"] or "" for row in headlines)
-    title = f"{kind.measure[0].upper()}{kind.measure[1:]} on {run.dataset}, by {axis}"
-    return Picture(
-        f"ranking {run.dataset} {axis}s", interval_plot(title, estimates, columns, notes)
-    )
+def _overall(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame[frame.level == "dataset"]
 
 
-def _estimates(rows: list[dict[str, Any]], axis: str) -> list[Estimate]:
-    """From one group's scores, best first, and its differences, each with the better run first."""
-    scores = [row for row in rows if not row["versus_model"]]
-    number = {row[axis]: n for n, row in enumerate(scores, 1)}
+def _standings(comparison: Comparison) -> dict[str, Standing]:
+    """By the method, or the model, that the rows have in common."""
+    significant = {
+        (test.within, frozenset([test.name, test.versus])): test.significant
+        for test in _overall(comparison.differences).itertuples()
+    }
+    standings = {}
+    scores = _overall(comparison.scores).dropna(subset="value")
+    for within, rows in scores.groupby("within", sort=False):
+        leader, others = rows.iloc[0], rows.iloc[1:]
+        verdicts = [
+            _verdict(
+                leader.value - value, significant.get((within, frozenset([leader["name"], name])))
+            )
+            for name, value in zip(others.name, others.value, strict=True)
+        ]
+        standings[str(within)] = Standing(leader, others.assign(verdict=verdicts))
+    return standings
+
+
+def _verdict(lead: float, significant: bool | None) -> Verdict:
+    if significant is None:
+        return Verdict.untested_behind if lead < 0 else Verdict.untested
+    if lead > 0:
+        return Verdict.ahead if significant else Verdict.barely_ahead
+    if lead < 0:
+        return Verdict.behind if significant else Verdict.barely_behind
+    return Verdict.tie
+
+
+def _findings(comparison: Comparison, within: str) -> list[str]:
+    """Who leads and whether that is significant, and then what the baselines reach."""
+    if not (standing := _standings(comparison).get(within)):
+        return [" ".join(["There is no overall score.", *comparison.notes])]
+    name, verdicts = standing.leader["name"], set(standing.rivals.verdict)
+    if not verdicts:
+        place = "scores"
+    elif verdicts == {Verdict.ahead}:
+        place = "leads with"
+    elif Verdict.tie in verdicts:
+        place = "shares the highest score,"
+    else:
+        place = "has the highest score,"
+    subject = f"With {within}, {name}" if within else name
+    score = f"{standing.leader.value:z.3f} ({comparison.measure}, {comparison.basis[within]})"
+    findings = [f"{subject} {place} {score}."]
+    if verdicts:
+        findings[0] += f" It {_clauses(standing.rivals)}."
+    if Verdict.untested in verdicts:
+        findings += comparison.notes  # they say why
+    if len(standing.baselines):
+        findings.append(f"{name} {_clauses(standing.baselines)}.")
+    return findings
+
+
+def _clauses(rows: pd.DataFrame) -> str:
+    """`is significantly ahead of a (0.310) and b (0.305), and ties exactly with c (0.412)`"""
+    named = (rows.name + rows.value.map(" ({:z.3f})".format)).groupby(rows.verdict, sort=False)
+    return ", and ".join(f"{verdict.value[0]} {enumerated(names)}" for verdict, names in named)
+
+
+def _other_leaders(comparison: Comparison, methods: list[str]) -> list[str]:
+    """Who comes first by each of these methods. Those with one outcome share a sentence."""
+    outcomes, standings = defaultdict(list), _standings(comparison)
+    for method in methods:
+        if (standing := standings.get(method)) and len(rivals := standing.rivals):
+            outcome = "is significantly ahead of every other model"
+            if len(close := rivals.name[rivals.verdict != Verdict.ahead]):
+                outcome = f"has the highest score, but no significant lead over {enumerated(close)}"
+            outcomes[f"{standing.leader['name']} {outcome}"].append(method)
+    return [f"With {enumerated(own, len(own))}, {outcome}." for outcome, own in outcomes.items()]
+
+
+def _figures(comparison: Comparison, dataset: str, across: str) -> list[Block]:
+    """Scores with their intervals, their subtotals, and every paired difference."""
+    groups = {
+        ": ".join(filter(None, [within, comparison.basis[within]])): _estimates(standing)
+        for within, standing in _standings(comparison).items()
+    }
+    notes, tests = list(comparison.notes), _overall(comparison.differences)
+    if not groups:
+        return [*notes]
+    if len(tests):
+        notes.insert(0, TESTS)
+    notes.append(f"Coverage is the share of all {comparison.unit} that a run can answer.")
+    measure = comparison.measure[0].upper() + comparison.measure[1:]
+    title = f"{measure} on {dataset}, with 95% intervals"
+    return [
+        Intervals(f"ranking {dataset} {across}", title, groups, notes=notes),
+        *_subtotals(comparison, f"groups {dataset} {across}", f"{measure} by category group"),
+        Folded("Every paired difference", [_differences(tests)] if len(tests) else []),
+    ]
+
+
+def _estimates(standing: Standing) -> list[Estimate]:
+    rows = [standing.leader.to_dict(), *standing.others.to_dict("records")]
+    remarks = ["the leader", *(verdict.value[1] for verdict in standing.others.verdict)]
     estimates = []
-    for row in scores:
-        beaten = [
-            number[r[f"versus_{axis}"]] for r in rows if r["significant"] and r[axis] == row[axis]
-        ]
-        interval = None if row["value"] is None else (row["value"], row["low"], row["high"])
-        facts = [
-            f"{row['value']:.3f}" if interval else "–",
-            f"{row['low']:.3f} to {row['high']:.3f}" if interval else "–",
-            f"{row['scored']:,}",
-            percent(row["coverage"] or 0),
-            f"{row['vocabulary']:,}",
-            ", ".join(map(str, sorted(beaten))),
-        ]
-        name = _name(row[axis], axis)
-        if interval and len(scores) > 1:
-            name = f"{number[row[axis]]}. {name}"
-        estimates.append(Estimate(name, interval, facts))
+    for row, remark in zip(rows, remarks, strict=True):
+        name = f"{row['name']} (leaks)" if row["leaks"] else row["name"]
+        facts = [remark] if len(rows) > 1 else []
+        if not row["is_baseline"]:
+            facts.append(f"coverage {percent(row['coverage'])}")
+        estimates.append(Estimate(name, row["value"], row["low"], row["high"], "; ".join(facts)))
     return estimates
 
 
-def _name(name: str | None, axis: str) -> str:
-    return method_label(name or "") if axis == "method" else name or ""
+def _subtotals(comparison: Comparison, name: str, title: str) -> list[Block]:
+    scores = comparison.scores[comparison.scores.level == "group"].dropna(subset="value")
+    if scores.empty:
+        return []
+    order = pd.MultiIndex.from_frame(_overall(comparison.scores)[["within", "name"]])
+    grid = scores.pivot(index=["within", "name"], columns="category_group", values="value")
+    grid = grid.reindex(order, columns=scores.category_group.unique()).dropna(how="all")
+    rows = [f"{within}: {name}" for within, name in grid.index]
+    cells = [
+        [Cell(f"{v:.3f}", v) if pd.notna(v) else Cell() for v in row] for row in grid.to_numpy()
+    ]
+    return [Heatmap(name, title, rows, list(grid.columns), cells)]
+
+
+def _differences(tests: pd.DataFrame) -> Table:
+    rows = [
+        (
+            f"{t.within}: {t.name}" if t.within else t.name,
+            t.versus,
+            f"{t.value:+z.3f}",
+            f"{t.low:+z.3f} to {t.high:+z.3f}",
+            "<0.001" if t.p_holm < 0.001 else t.p_holm,
+            bool(t.significant),
+        )
+        for t in tests.itertuples()
+    ]
+    columns = ["score of", "minus that of", "difference", "95% interval", "Holm p", "significant"]
+    return Table(columns, rows, notes=["The intervals are not corrected."])

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     from tracker.analysis.comparison import PairedComparison
     from tracker.analysis.failures import FailureReader
+    from tracker.analysis.report.blocks import Block
     from tracker.analysis.selection import FinishedRun
 
 
@@ -113,6 +114,12 @@ class Analogies(Evaluation):
         from tracker.tasks.analogies.comparison import compare
 
         return compare(workspace, runs, categories)
+
+    @classmethod
+    def report(cls, workspace: Workspace, runs: Sequence["FinishedRun"]) -> list["Block"]:
+        from tracker.tasks.analogies.report import report
+
+        return report(workspace, runs)
 
     @classmethod
     def failures(cls) -> "type[FailureReader] | None":

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     from tracker.analysis.comparison import PairedComparison
     from tracker.analysis.failures import FailureReader
+    from tracker.analysis.report.blocks import Block
     from tracker.analysis.selection import FinishedRun
 
 
@@ -127,7 +128,7 @@ class Classify(Settings, Evaluation):
         return metrics
 
     def record(self, workspace: Workspace, run: Row[Any]) -> Record:
-        from tracker.analysis.figures.confusion import confusion_picture
+        from tracker.tasks.probing.report import confusion_png
 
         db, metrics = workspace.db, super().record(workspace, run).metrics
         classes = db.table(select(tables.ClassScore).filter_by(run_id=run.id).order_by("label"))
@@ -139,7 +140,7 @@ class Classify(Settings, Evaluation):
         artifacts: dict[str, bytes | Path] = {
             "classes.csv": csv_file(classes),
             "slices.csv": csv_file(slices),
-            "confusion.png": confusion_picture(db, run.id, run.name),
+            "confusion.png": confusion_png(db, run.id, run.name),
             "classifier.skops": workspace.store.classifier(run.token),
         }
         return Record(metrics, artifacts)
@@ -151,6 +152,12 @@ class Classify(Settings, Evaluation):
         from tracker.tasks.probing.comparison import compare
 
         return compare(workspace, runs)
+
+    @classmethod
+    def report(cls, workspace: Workspace, runs: Sequence["FinishedRun"]) -> list["Block"]:
+        from tracker.tasks.probing.report import report
+
+        return report(workspace, runs)
 
     @classmethod
     def failures(cls) -> "type[FailureReader] | None":

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from tracker.analysis.comparison import PairedComparison
+    from tracker.analysis.report.blocks import Block
     from tracker.analysis.selection import FinishedRun
 
 
@@ -70,6 +71,12 @@ class Similarity(Evaluation):
         from tracker.tasks.similarity.comparison import compare
 
         return compare(workspace, runs)
+
+    @classmethod
+    def report(cls, workspace: Workspace, runs: Sequence["FinishedRun"]) -> list["Block"]:
+        from tracker.tasks.similarity.report import report
+
+        return report(workspace, runs)
 
     @classmethod
     def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":

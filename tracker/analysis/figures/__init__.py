@@ -1,1 +1,0 @@
-"""Figures as lists of plain marks, laid out once and written as SVG or PNG."""

@@ -1,0 +1,185 @@
+"""The report's figures in matplotlib, as PNG and SVG. The same figure gives the same bytes."""
+
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from io import BytesIO
+from math import ceil
+
+import matplotlib as mpl
+import matplotlib.figure
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import LinearSegmentedColormap, to_hex
+from matplotlib.patches import Patch
+
+from tracker.analysis.report.blocks import Bars, Cell, Figure, Heatmap, Intervals, Panel, Plots
+from tracker.text.formats import shown
+
+DPI = 192
+BLUE, RED, INK, FAINT, GREY = "#1f5fa8", "#b93226", "#1c2430", "#5b6675", "#f1f2f4"
+ROW = 0.25  # inches
+LONGEST_LABEL = 160  # characters
+
+# Orange to blue stays readable to the colour-blind.
+_ORANGES = "#762804", "#be4e0e", "#f49248", "#fcd0a2"
+_BLUES = "#f8fafd", "#bad6ee", "#68a6d6", "#2168ae", "#092e66"
+_SHADES = LinearSegmentedColormap.from_list("shades", [*_ORANGES, *_BLUES], N=255)
+_STYLE = {
+    "font.size": 9,
+    "text.color": INK,
+    "text.parse_math": False,  # users' words may hold $
+    "svg.fonttype": "none",  # words can be searched and copied
+}
+_UNDATED = {"png": {}, "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"])}
+
+
+def colours(cell: Cell) -> tuple[str, str]:
+    """A cell's background, and the colour of its text."""
+    if cell.shade is None:
+        return GREY, FAINT
+    return to_hex(_SHADES((cell.shade + 1) / 2)), "#ffffff" if abs(cell.shade) > 0.6 else INK
+
+
+def render(figure: Figure, formats: Sequence[str] = ("png", "svg")) -> dict[str, bytes]:
+    """A figure with its title and notes, by format."""
+    with _sheet(figure.name) as sheet:
+        match figure:
+            case Heatmap():
+                _heatmap(sheet, figure)
+            case Bars():
+                _bars(sheet, figure)
+            case Intervals():
+                _intervals(sheet, figure)
+            case Plots():
+                _plots(sheet, figure)
+        body = sheet.get_tightbbox()  # in inches
+        width, corners = max(body.width, 4.5), [(body.x0, body.y1 + 0.1), (body.x0, body.y0 - 0.1)]
+        above, below = np.array(corners) / sheet.get_size_inches()
+        title = _wrapped(figure.title, int(width * 9.5))
+        notes = "\n".join(_wrapped(note, int(width * 15)) for note in figure.notes)
+        sheet.text(*above, title, va="bottom", size=11, weight="bold")
+        sheet.text(*below, notes, va="top", size=8, color=FAINT)
+        box = sheet.get_tightbbox().padded(0.1)
+        return {format: _saved(sheet, format, box) for format in formats}
+
+
+def inline_svg(plots: Plots, panel: Panel) -> str:
+    """One panel without its title and caption, as markup for the page."""
+    with _sheet(f"{plots.name} {panel.title}") as sheet:
+        sheet.set_size_inches(plots.size)
+        panel.draw(sheet.add_axes((0, 0, 1, 1)))
+        svg = _saved(sheet, "svg", sheet.get_tightbbox().padded(0.02)).decode()
+    return svg[svg.index("<svg") :]
+
+
+@contextmanager
+def _sheet(name: str) -> Iterator[mpl.figure.Figure]:
+    """An empty figure. The user's matplotlib settings neither affect it nor are changed."""
+    style = ["default", _STYLE | {"svg.hashsalt": shown(name)}]  # else SVG ids are random
+    with mpl.style.context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
+        yield FigureCanvasAgg(mpl.figure.Figure(dpi=DPI)).figure
+
+
+def _saved(sheet: mpl.figure.Figure, format: str, box: mpl.transforms.Bbox) -> bytes:
+    sheet.savefig(file := BytesIO(), format=format, bbox_inches=box, metadata=_UNDATED[format])
+    return file.getvalue()
+
+
+def _wrapped(text: str, width: int) -> str:
+    """Lines of at most `width` characters, broken after a space, - or _ where there is one."""
+    lines = re.findall(rf".{{1,{width}}}(?:$|(?<=[ _-]))|.{{{width}}}", shown(text))
+    return "\n".join(line.strip() for line in lines)
+
+
+def _rows(
+    sheet: mpl.figure.Figure, labels: Sequence[str], width: float, bold: Sequence[int] = ()
+) -> Axes:
+    """Axes that fill the sheet, with row i from the top at y = i and its label on the left."""
+    wrapped = [_wrapped(label[:LONGEST_LABEL], 45) for label in labels]
+    lines = max(label.count("\n") + 1 for label in wrapped)
+    sheet.set_size_inches(width, len(labels) * max(ROW, 0.17 * lines))
+    axes = sheet.add_axes((0, 0, 1, 1), ylim=(len(labels) - 0.5, -0.5), yticks=[], frameon=False)
+    for y, label in enumerate(wrapped):
+        weight = "bold" if y in bold else "normal"
+        place = axes.get_yaxis_transform()
+        axes.text(-0.08 / width, y, label, transform=place, ha="right", va="center", weight=weight)
+    return axes
+
+
+def _heatmap(sheet: mpl.figure.Figure, heatmap: Heatmap) -> None:
+    texts = [
+        [" · ".join(filter(None, [cell.text, cell.aside])) for cell in row] for row in heatmap.cells
+    ]
+    letters = max(len(text) for row in texts for text in row) + 2
+    upright = len(heatmap.columns) > 8
+    if not upright:
+        letters = max(letters, 15)
+    width = 0.075 * letters * len(heatmap.columns)
+    axes = _rows(sheet, heatmap.rows, width, heatmap.totals)
+    axes.set(xlim=(-0.5, len(heatmap.columns) - 0.5), xticks=[])
+    for x, name in enumerate(heatmap.columns):
+        header = _wrapped(name[:LONGEST_LABEL], 45 if upright else letters - 1)
+        axes.text(x, -0.65, header, ha="center", va="bottom", size=8, rotation=90 if upright else 0)
+    fills = [[mpl.colors.to_rgb(colours(cell)[0]) for cell in row] for row in heatmap.cells]
+    edges = (np.arange(len(names) + 1) - 0.5 for names in (heatmap.columns, heatmap.rows))
+    axes.pcolormesh(*edges, np.array(fills), edgecolors="white", linewidth=0.5)
+    for y, row in enumerate(heatmap.cells):
+        for x, cell in enumerate(row):
+            ink = colours(cell)[1]
+            axes.text(x, y, texts[y][x], color=ink, ha="center", va="center", in_layout=False)
+
+
+def _bars(sheet: mpl.figure.Figure, bars: Bars) -> None:
+    axes = _rows(sheet, bars.rows, 4.5)
+    for y, shares in enumerate(bars.shares):
+        widths = np.array([shares[part] for part in bars.colours])
+        spans = list(zip(widths.cumsum() - widths, widths, strict=True))
+        axes.broken_barh(spans, (y - 0.35, 0.7), facecolors=list(bars.colours.values()))
+    axes.set_xlim(0, 1)
+    keys = [Patch(color=colour, label=part) for part, colour in bars.colours.items()]
+    axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def _intervals(sheet: mpl.figure.Figure, intervals: Intervals) -> None:
+    labels: list[str] = []
+    headings, estimates = [], {}
+    for heading, group in intervals.groups.items():
+        if heading:
+            headings.append(len(labels))
+            labels.append(heading)
+        estimates |= dict(enumerate(group, len(labels)))
+        labels += [estimate.name for estimate in group]
+    axes = _rows(sheet, labels, 3, headings)
+    _, values, lows, highs, _ = zip(*estimates.values(), strict=True)
+    axes.hlines(list(estimates), lows, highs, color=BLUE)
+    axes.scatter(values, list(estimates), color=BLUE, s=16)
+    axes.set(xlim=intervals.limits, axisbelow=True)
+    axes.locator_params("x", nbins=5)
+    axes.grid(axis="x", color="#d5dae1")
+    for y, estimate in estimates.items():
+        text = f"{estimate.value:z.3f}   {shown(estimate.remark)}"
+        axes.text(1.03, y, text, transform=axes.get_yaxis_transform(), va="center")
+
+
+def _plots(sheet: mpl.figure.Figure, plots: Plots) -> None:
+    """Up to four panels across."""
+    down = ceil(len(plots.panels) / 4)
+    across = ceil(len(plots.panels) / down)
+    width, height = plots.size
+    titles = [_wrapped(panel.title[:LONGEST_LABEL], int(width * 11)) for panel in plots.panels]
+    gap = 0.9 + 0.17 * max(title.count("\n") for title in titles)
+    sheet.set_size_inches(across * (width + 0.5) - 0.5, down * (height + gap) - gap)
+    grid = sheet.add_gridspec(
+        down, across, left=0, right=1, bottom=0, top=1, wspace=0.5 / width, hspace=gap / height
+    )
+    for i, (panel, title) in enumerate(zip(plots.panels, titles, strict=True)):
+        axes = sheet.add_subplot(grid[i])
+        panel.draw(axes)
+        axes.set_title(title, loc="left", size=9, weight="bold", y=1)
+        below = -(0.45 if axes.axison else 0.05) / height
+        axes.text(0, below, panel.caption, transform=axes.transAxes, va="top", size=8, color=FAINT)

@@ -1,0 +1,114 @@
+"""The report's section on why analogy questions failed."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from tracker.analysis.failures import Filter
+from tracker.analysis.remarks import leak_notes, method_label
+from tracker.analysis.report.blocks import Bars, Block, Finding, Folded, enumerated, percent
+from tracker.analysis.selection import FinishedRun
+from tracker.storage.database import Database
+from tracker.table import Table
+from tracker.tasks.analogies.failures import FailedQuestions
+from tracker.tasks.analogies.outcomes import NEAR_MISS_RANK, Outcome
+
+EXAMPLES = 3  # of each category
+WORST = 10  # pairs
+NAMED = 3  # failing categories, in the findings
+FAILING = 0.5  # a category fails if its accuracy is lower
+
+_MEANINGS = {  # in the order of `Outcome`
+    "oov": "the model lacks a word, so the question is not scored",
+    "correct": "the first answer is right",
+    "answer_is_input": "the right answer is in the question, and so may not be given",
+    "form_of_expected": "the answer is another form of the right word",
+    "form_of_input": "the answer is a form of one of the question's words",
+    "near_miss": f"the right answer is not first, but among the first {NEAR_MISS_RANK}",
+    "wrong": f"the answer is another word, and the right one is not in the first {NEAR_MISS_RANK}",
+}
+_NAMES = {name: name.replace("_", " ") for name in _MEANINGS} | {"oov": "out of vocabulary"}
+_COLOURS = {
+    "correct": "#1f5fa8",
+    "near miss": "#8fbfe3",
+    "form of expected": "#3a9b7a",
+    "form of input": "#f0b544",
+    "answer is input": "#8a5fb0",
+    "wrong": "#b93226",
+    "out of vocabulary": "#d5dae1",
+}
+_MISTAKES = [outcome.name for outcome in Outcome if outcome > Outcome.correct]
+
+
+def failures(
+    db: Database,
+    runs: Sequence[FinishedRun],
+    labels: dict[str, str],
+    drawn: dict[str, str],
+    cut: list[str],
+) -> list[Block]:
+    """Outcomes of every run, and in detail those of the best method, with the best model first."""
+    best, suite = runs[0], runs[0].dataset
+    counts = FailedQuestions(db, runs).by_outcome().set_index(["run_id", "category"])
+    counts["correct"] = counts.answerable - counts.failed
+    counts["oov"] = counts.questions - counts.answerable
+    shares = counts[list(_NAMES)].div(counts.questions.clip(lower=1), axis=0)
+    shares = shares.rename(columns=_NAMES)
+
+    def in_detail(run: FinishedRun) -> list[Block]:
+        own = shares.loc[run.run_id].loc[list(drawn)].to_dict("records")
+        name = f"outcomes {suite} {run.method} {run.model}"
+        title = f"Outcomes of {run.model} with {method_label(run)} on {suite}, by category"
+        worst = FailedQuestions(db, [run]).by_pair("target", WORST)
+        worst = worst.drop(columns=["suite", "share"])
+        return [
+            Bars(name, title, list(drawn.values()), own, _COLOURS, notes=cut),
+            _examples(db, run, labels),
+            Folded("The pairs that fail most", [Table.of(worst)] if len(worst) else []),
+        ]
+
+    means = shares.groupby("run_id").mean().loc[[run.run_id for run in runs]].to_dict("records")
+    names = [f"{method_label(run)}: {run.model}" for run in runs]
+    notes = ["Shares of all questions, each category weighing the same.", *leak_notes(runs)]
+    meanings = [(_NAMES[name], meaning) for name, meaning in _MEANINGS.items()]
+    others = [run for run in runs[1:] if run.method == best.method]
+    return [
+        *map(Finding, _findings(best, counts.loc[best.run_id].rename(index=labels))),
+        Table(["outcome", "meaning"], meanings, "A question gets the first outcome that applies"),
+        Bars(f"outcomes {suite}", f"Outcomes on {suite}", names, means, _COLOURS, notes=notes),
+        *in_detail(best),
+        *(Folded(f"The same for {run.model}", in_detail(run)) for run in others),
+    ]
+
+
+def _findings(run: FinishedRun, counts: pd.DataFrame) -> list[str]:
+    """From one run's counts of outcomes, with a row for each category."""
+    answered = counts[counts.answerable > 0]
+    accuracy = (answered.correct / answered.answerable).sort_values(kind="stable")
+    failing, subject = accuracy[accuracy < FAILING], f"With {run.method}, {run.model}"
+    where = f"{len(failing)} of {len(answered)} categories" if len(failing) else "no category"
+    findings = [f"{subject} fails most of the answerable questions in {where}."]
+    for category, value in failing.head(NAMED).items():
+        mistakes = answered.loc[category, _MISTAKES].astype(int)
+        findings[0] += (
+            f" In {category} ({percent(value)} right), the commonest mistake "
+            f"({percent(mistakes.max() / mistakes.sum())}) is that "
+            f"{_MEANINGS[mistakes.idxmax()]}."
+        )
+    if len(unanswered := counts.index[counts.answerable == 0]):
+        findings.append(f"{run.model} can answer nothing in {enumerated(unanswered)}.")
+    return findings
+
+
+def _examples(db: Database, run: FinishedRun, labels: dict[str, str]) -> Table:
+    """Mistakes of each category. One that has none shows what could not be answered."""
+    found = {}
+    for outcomes in (["oov"], _MISTAKES):
+        failed = FailedQuestions(db, [run], Filter(outcomes=outcomes))
+        listed = failed.listed(EXAMPLES * len(labels)).groupby("category").head(EXAMPLES)
+        readable = failed.readable(listed).drop(columns="where")
+        found |= dict(iter(readable.groupby(listed.category.to_numpy())))
+    none = pd.DataFrame({"question : expected": ["none"]})
+    examples = pd.concat([found.get(c, none) for c in labels], keys=list(labels.values()))
+    examples = examples.reset_index(0, names="category").replace({"outcome": _NAMES})
+    return Table.of(examples, f"Mistakes of {run.model} with {run.method}")
