@@ -152,3 +152,14 @@ def test_a_folder_copied_with_its_store_frees_its_own_files(cli, monkeypatch):
     cli("models", "remove", "tiny", "--yes")
     assert stored_files() == []
     assert len(stored_files(cli.folder / "tracker-store")) == 1
+
+
+def test_databases_of_one_name_above_a_store_are_told_apart(cli, monkeypatch):
+    monkeypatch.setenv("TRACKER_STORE", "project/store")
+    monkeypatch.setenv("TRACKER_DB", "sqlite:///project/tracker.db")
+    tiny.add_model(cli)
+    with monkeypatch.context() as other:
+        other.delenv("TRACKER_DB")
+        tiny.add_model(cli)
+        cli("models", "remove", "tiny", "--yes")
+    assert cli.json(*SOLVE)[0]["word"] == "италия"

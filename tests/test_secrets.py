@@ -70,3 +70,9 @@ def test_any_password_is_hidden_however_it_is_quoted():
         assert public_address(f"http://me:{password}@example.org/") == "http://me:***@example.org/"
         for spelling in (password, quote(password, safe=""), quote_plus(password)):
             assert redact(f"refused '{spelling}' there") == "refused '***' there"
+
+
+def test_a_password_that_is_a_common_word_does_not_garble_messages(monkeypatch):
+    monkeypatch.setenv("TRACKER_DB", "postgresql://tracker:tracker@localhost/tracker")
+    said = redact("postgresql://tracker:tracker@localhost is old: run `tracker db upgrade`")
+    assert said == "postgresql://tracker:***@localhost is old: run `tracker db upgrade`"

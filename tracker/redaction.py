@@ -17,6 +17,9 @@ _ADDRESS_VARIABLES = ("TRACKER_DB", "MLFLOW_TRACKING_URI", "https_proxy", "http_
 _SECRET_VARIABLES = ("PGPASSWORD", "MLFLOW_TRACKING_PASSWORD", "MLFLOW_TRACKING_TOKEN")
 _SECRET_OPTIONS = ("pass", "pwd", "secret", "token")
 
+# Starring these out of ordinary sentences would garble them, and give the password away.
+_COMMON_WORDS = ("database", "mlflow", "password", "postgres", "postgresql", "tracker")
+
 _known_secrets: set[str] = set()
 
 
@@ -70,7 +73,7 @@ def redact(text: str) -> str:
     for secret in sorted(spellings, key=len, reverse=True):
         value = re.escape(secret)
         pattern = rf"(?<=:){value}(?=@)|(?<=[=?]){value}(?!\w)"
-        if len(secret) >= SHORTEST_BARE_SECRET:
+        if len(secret) >= SHORTEST_BARE_SECRET and secret not in _COMMON_WORDS:
             pattern += rf"|(?<![^\W_]){value}(?![^\W_])|(?<=%[0-9A-F]{{2}}){value}"
         text = re.sub(pattern, HIDDEN, text)
     return text

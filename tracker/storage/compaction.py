@@ -105,11 +105,13 @@ def _gone(workspace: Workspace, marks: Path) -> str | None:
     db = workspace.db
     with suppress(OSError, ValueError):
         location = json.loads((marks / LOCATION_FILE).read_text())
-        if location["address"] == str(db):
-            is_gone = True  # this database has taken its place
+        if location["host"] not in (None, socket.gethostname()):
+            is_gone = False
         elif location["file"]:
-            is_visible = location["host"] in (None, socket.gethostname())
-            is_gone = is_visible and not (workspace.store.root / location["file"]).exists()
+            file = (workspace.store.root / location["file"]).resolve()
+            is_gone = not file.exists() or bool(db.file and file == db.file.resolve())
+        elif location["address"] == str(db):
+            is_gone = True  # it was dropped, and perhaps made anew
         elif db.file or not db.exists():
             is_gone = False
         else:

@@ -7,6 +7,7 @@ where there may be one, unmarked files wait for `tracker db compact`.
 """
 
 import json
+import os
 import shutil
 import socket
 from contextlib import suppress
@@ -47,7 +48,7 @@ class Owner:
         What lies in a SQLite file's own folder is copied with it, and then belongs to the copy.
         """
         if self.file and place and self.is_beside(place):
-            return content_hash(self.file.name)[:16]
+            return content_hash(os.path.relpath(self.file.resolve(), place.resolve()))[:16]
         return content_hash(self.identity)[:16]
 
     def is_beside(self, place: Path) -> bool:
@@ -115,7 +116,8 @@ class Owner:
 
     def _location(self) -> dict[str, object]:
         """What `compact` needs to find out whether this database still exists."""
-        file, host = self.file and str(self.file), self.file and socket.gethostname()
+        file = self.file and str(self.file)
+        host: str | None = socket.gethostname()  # elsewhere, a path or localhost means another
         if self.file and self.is_beside(self.store.root):
             file, host = self.store.relative_path(self.file), None
         return {"address": self.address, "identity": self.identity, "file": file, "host": host}
