@@ -337,7 +337,7 @@ def test_a_missing_file_is_named(refusal, tmp_path):
 
 @pytest.mark.parametrize("packing", ["gz", "zip", "tgz"])
 def test_an_archive_that_swells_is_refused(refusal, monkeypatch, packing):
-    monkeypatch.setattr(limits, "SWELLING_FREE_BYTES", 1000)
+    monkeypatch.setattr(limits, "EXPANSION_FREE_BYTES", 1000)
     assert "unpacks to over" in refusal(PACKINGS[packing](files.glove() + b" " * 2_000_000))
 
 

@@ -70,7 +70,7 @@ class Member:
 def walk(
     file: Member, layers: int, before_archive: Callable[[Member], Member] = lambda archive: archive
 ) -> Iterator[Member]:
-    """The plain files under at most so many layers of packing, without litter.
+    """The plain files under at most so many layers of packing, without hidden ones.
 
     Reading each before taking the next unpacks a compressed tar in one pass. A caller that goes
     back and forth gives `before_archive`, which puts an archive on disk before it is opened.
@@ -96,7 +96,7 @@ def is_zip(head: bytes) -> bool:
     return head.startswith((b"PK\x03\x04", b"PK\x05\x06"))  # the latter has no members
 
 
-def is_litter(name: PurePath) -> bool:
+def is_hidden(name: PurePath) -> bool:
     """Whether a file in a folder or archive is one that macOS, an editor or Office left there."""
     return any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in name.parts)
 
@@ -105,7 +105,7 @@ def _zip_members(archive: Member) -> Iterator[Member]:
     with archive.reading() as stream:
         files = zipfile.ZipFile(stream)
         for name in sorted(files.namelist(), key=PurePath):
-            if not (name.endswith("/") or is_litter(PurePath(name))):
+            if not (name.endswith("/") or is_hidden(PurePath(name))):
                 yield _inside(archive, name, files.open(name))
 
 
@@ -114,7 +114,7 @@ def _tar_members(archive: Member) -> Iterator[Member]:
         end = 0
         for info in (files := tarfile.TarFile(fileobj=stream)):
             end = info.offset_data + (0 if info.sparse else info.size)
-            if info.isfile() and not is_litter(PurePath(info.name)):  # links are never followed
+            if info.isfile() and not is_hidden(PurePath(info.name)):  # links are never followed
                 outer = None if info.sparse else archive.span
                 span = outer and (outer[0] + info.offset_data, info.size)
                 yield _inside(archive, info.name, files.extractfile(info), span)

@@ -27,9 +27,9 @@ def file_name(path: str | Path) -> str:
 
 def unknown(what: str, name: str, known: Collection[str], where: str = "") -> TrackerError:
     """The error for a name that is not among `known`."""
-    by_look = {_look(each): each for each in known}
-    if twin := by_look.get(_look(name)):
-        remedy = f"write {twin}, minding capitals and Latin letters"
+    by_appearance = {_appearance(each): each for each in known}
+    if lookalike := by_appearance.get(_appearance(name)):
+        remedy = f"write {lookalike}, minding capitals and Latin letters"
     elif len(known) > MOST_CHOICES:
         closest = get_close_matches(name, known, n=5, cutoff=0)
         remedy = f"the closest of {len(known):,} are {', '.join(closest)}"
@@ -49,6 +49,6 @@ def validate_choices(
     return names
 
 
-def _look(name: str) -> str:
+def _appearance(name: str) -> str:
     """The same for names that differ by case, or by the keyboard layout that A1 was typed in."""
     return name.upper().translate(_AS_LATIN)

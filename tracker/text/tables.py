@@ -132,8 +132,10 @@ def _named(sheet: Sheet, layout: Layout, index: int) -> Table:
         places = [place for place, named in enumerate(columns) if named == column]
         own = [place for place in places if _plain(header.cells[place]) == _plain(column)] or places
         if len(own) > 1:
-            twins = " and ".join(quoted(header.cells[place]) for place in own[:2])
-            raise sheet.fault(header.number, f"{twins} both name the {column} column: keep one.")
+            duplicates = " and ".join(quoted(header.cells[place]) for place in own[:2])
+            raise sheet.fault(
+                header.number, f"{duplicates} both name the {column} column: keep one."
+            )
         for place in {*places} - {*own}:
             columns[place] = None
 

@@ -34,8 +34,8 @@ def _cause(vocabulary: Vocabulary, missing: list[str], has_subwords: bool) -> st
     rows = vocabulary.most_frequent(SAMPLE)
     known = [vocabulary.word(row).text for row in rows]
     # The very first entries tend to be punctuation and single letters.
-    telling = [row for row, word in zip(rows, known, strict=True) if len(word) > 2] or rows
-    own = examples(list(map(vocabulary.entry, telling)))
+    long_rows = [row for row, word in zip(rows, known, strict=True) if len(word) > 2] or rows
+    own = examples(list(map(vocabulary.entry, long_rows)))
 
     if _mostly(_GARBLED, known):
         return f"its own words ({own}) were saved in a wrong encoding: convert it to UTF-8"

@@ -1,7 +1,6 @@
 """Downloading a catalogued model, from where an earlier attempt stopped."""
 
 import hashlib
-import io
 import re
 import shutil
 from pathlib import Path
@@ -91,10 +90,12 @@ def _fetch(entry: CatalogueEntry, partial: Path, context: ComputeContext) -> Pat
 
 
 def _seek(remote: IO[bytes], offset: int) -> bool:
-    """False if the server gives only whole files."""
+    """False if the server cannot give the file from this byte on."""
     try:
         return remote.seek(offset) == offset
-    except io.UnsupportedOperation:
+    except requests.RequestException:
+        raise
+    except OSError:  # smart_open's word for a range that was ignored or misplaced
         return False
 
 

@@ -7,9 +7,9 @@ MAX_DIM = 10_000
 MAX_BUCKETS = 100_000_000
 MAX_WORD_BYTES = 100_000
 MAX_BYTES = 64 << 30  # of a matrix, a download, or all that an archive unpacks to
-# Vectors compress a few times at most, so what swells more than this is not a model.
-MAX_SWELLING = 100
-SWELLING_FREE_BYTES = 256 << 20
+# Vectors compress a few times at most, so what expands more than this is not a model.
+MAX_EXPANSION = 100
+EXPANSION_FREE_BYTES = 256 << 20
 
 
 def check_shape(origin: object, words: int, dim: int) -> None:

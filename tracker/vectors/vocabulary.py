@@ -98,7 +98,7 @@ class Vocabulary:
                 if self.entry(row) == wanted or key(self.word(row).text) == wanted
             ]
             if len(rows) > 1:
-                rows.sort(key=lambda row: _misfit(self.word(row), word))
+                rows.sort(key=lambda row: _mismatch(self.word(row), word))
             found.append(rows)
         return found
 
@@ -117,7 +117,7 @@ def entry_keys(entries: Sequence[str], tagged: bool) -> list[str]:
     return keys
 
 
-def _misfit(entry: Word, word: Word) -> tuple[bool, bool]:
+def _mismatch(entry: Word, word: Word) -> tuple[bool, bool]:
     return not fits(entry.pos, word.pos), entry.text != spelling(word.text)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tracker.errors import TrackerError
 from tracker.tasks.analogies.layouts import PAIRS, categories_of, described, with_google_groups
 from tracker.tasks.analogies.suite import Category, Pair, Suite, count_questions
-from tracker.text.archives import is_litter
+from tracker.text.archives import is_hidden
 from tracker.text.cells import name_key, part_of_speech
 from tracker.text.exporting import TABLE_SUFFIXES, export, write_table
 from tracker.text.keys import Word
@@ -96,7 +96,7 @@ def _read_folder(folder: Path, encoding: str | None) -> Reading[Suite]:
     files = []
     for count, path in enumerate(folder.rglob("*"), 1):
         _check_limit(folder, count, MAX_FILES, "files")
-        if path.is_file() and not is_litter(path.relative_to(folder)):
+        if path.is_file() and not is_hidden(path.relative_to(folder)):
             files.append(path)
     tables, manifests, others = [], [], []
     for path in sorted(files, key=_natural_order):

@@ -35,12 +35,12 @@ class Cursor:
 
     def cut_short(self, part: str) -> TrackerError:
         """The error for a file that ends too early."""
-        return self.file.fault(
+        return self.file.error(
             f"is cut short: it ends at byte {len(self.data):,}, inside the {part}. {FETCH_AGAIN}"
         )
 
     def damaged(self, part: str) -> TrackerError:
         """The error for a part that contradicts the rest."""
-        return self.file.fault(
+        return self.file.error(
             f"the {part} before byte {self.at:,} does not match the rest of the file. {FETCH_AGAIN}"
         )

@@ -41,7 +41,7 @@ class Decoder:
         except UnicodeDecodeError as error:
             spelt_out = word.decode(encoding, "backslashreplace")
             if error.end < len(word) and not self._encoding:
-                raise self._file.fault(
+                raise self._file.error(
                     f"its words are not UTF-8, such as {quoted(spelt_out)}: {REMEDY}. "
                     "If only a few words are damaged, --encoding utf-8 keeps them as they are."
                 ) from error

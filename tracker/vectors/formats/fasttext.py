@@ -58,7 +58,7 @@ def read_fasttext(file: File, package: Package) -> Source:
     cursor.at = 8 * versioned
     settings = Settings(*cursor.fields(_SETTINGS, "header"))
     if settings.model == SUPERVISED:
-        raise file.fault(
+        raise file.error(
             "is a supervised fastText classifier, not word vectors: add its .vec file."
         )
     entries, size, _, _ = cursor.fields(_DICTIONARY, "header")
@@ -71,7 +71,7 @@ def read_fasttext(file: File, package: Package) -> Source:
 
     def matrix(rows: int, part: str) -> Floats:
         if versioned and cursor.fields("<?", part)[0]:
-            raise file.fault(
+            raise file.error(
                 "is a quantised fastText model: add the .bin or .vec it was made from."
             )
         if cursor.fields("<2q", part) != (rows, settings.dim):
@@ -129,8 +129,8 @@ def _dictionary(cursor: Cursor, entries: int, package: Package) -> tuple[list[by
             entry = _ENTRY.match(data, cursor.at)
             if not entry:
                 near_end = len(data) - cursor.at < MAX_WORD_BYTES
-                fault = cursor.cut_short if near_end else cursor.damaged
-                raise fault(f"dictionary (word {len(words) + 1:,})")
+                error = cursor.cut_short if near_end else cursor.damaged
+                raise error(f"dictionary (word {len(words) + 1:,})")
             words.append(entry[1])
             counts.append(entry[2])
             cursor.at = entry.end()

@@ -16,7 +16,7 @@ from tracker.text.archives import FETCH_AGAIN
 from tracker.vectors.formats.cursor import Cursor
 from tracker.vectors.formats.fasttext import word_source
 from tracker.vectors.formats.package import File, Package
-from tracker.vectors.formats.pickles import Inert, load_inert, revive
+from tracker.vectors.formats.pickles import Placeholder, as_numpy, load_as_data
 from tracker.vectors.limits import MAX_BUCKETS, check_shape
 from tracker.vectors.source import Source, in_blocks
 from tracker.vectors.subwords import Ngrams, Subwords
@@ -41,7 +41,7 @@ class _MissingArray(TrackerError):
 
 
 @dataclass(frozen=True)
-class _Saved:
+class _SavedObject:
     """One of the objects that a model consists of."""
 
     attributes: dict[str, Any]
@@ -53,17 +53,17 @@ class _Saved:
         """The first attribute that is set: gensim has renamed most of them over the years."""
         for name in names:
             if name in self.attributes.get("__numpys", ()):
-                return self._beside(name)
+                return self._from_npy_file(name)
             if self.attributes.get(name) is not None:
-                return revive(self.attributes[name])
+                return as_numpy(self.attributes[name])
         return None
 
-    def part(self, name: str) -> "_Saved":
+    def part(self, name: str) -> "_SavedObject":
         """The object under this name, or this one in the versions before it was split off."""
         inner = self.attributes.get(name)
         if inner is None:
             return self
-        return _Saved(inner.state, f"{self.infix}.{name}", self.file, self.package)
+        return _SavedObject(inner.state, f"{self.infix}.{name}", self.file, self.package)
 
     def matrix(self, *names: str, rows: int | None = None, dim: int | None = None) -> Floats | None:
         """An attribute that must be a matrix of this shape, if it is set."""
@@ -72,13 +72,13 @@ class _Saved:
             return None
         wanted = (rows or len(matrix), dim or matrix.shape[-1])
         if matrix.dtype.kind != "f" or matrix.shape != wanted:
-            raise self.file.fault(
+            raise self.file.error(
                 f"its array {names[0]} is {matrix.dtype} of shape {matrix.shape}, where floats of "
                 f"shape {wanted} belong. Are its .npy files from another save?"
             )
         return matrix
 
-    def _beside(self, name: str) -> Any:
+    def _from_npy_file(self, name: str) -> Any:
         path = self.file.path
         # gensim writes .npz beside a compressed save. Users compress the files one by one.
         stems = [f"{base}{self.infix}.{name}" for base in (path, path.with_suffix(""))]
@@ -102,23 +102,23 @@ def read_gensim(file: File, package: Package) -> Source:
     try:
         with package.unpacked(file).reading() as stream:
             try:
-                root = load_inert(stream)
+                root = load_as_data(stream)
             except (EOFError, *_MALFORMED) as error:
                 place = f"at byte {stream.tell():,}"
-                raise file.fault(f"is cut short or damaged {place}. {FETCH_AGAIN}") from error
+                raise file.error(f"is cut short or damaged {place}. {FETCH_AGAIN}") from error
         return _read(root, file, package)
     except _MALFORMED as error:
-        raise file.fault(f"is not laid out as gensim saves a model. {FETCH_AGAIN}") from error
+        raise file.error(f"is not laid out as gensim saves a model. {FETCH_AGAIN}") from error
 
 
 def _read(root: Any, file: File, package: Package) -> Source:
-    is_object = isinstance(root, Inert) and isinstance(root.state, dict)
-    model = _Saved(root.state if is_object else {}, "", file, package)
+    is_object = isinstance(root, Placeholder) and isinstance(root.state, dict)
+    model = _SavedObject(root.state if is_object else {}, "", file, package)
     keyed = model.part("wv")
     keys = keyed.get("index_to_key", "index2word", "index2entity")
     if keys is None:
-        kind = quoted(root.name if isinstance(root, Inert) else type(root).__name__)
-        raise file.fault(
+        kind = quoted(root.name if isinstance(root, Placeholder) else type(root).__name__)
+        raise file.error(
             f"is a pickle of {kind}, not of word vectors. Add a Word2Vec, FastText or "
             "KeyedVectors save. Nothing in the file was run."
         )
@@ -127,7 +127,7 @@ def _read(root: Any, file: File, package: Package) -> Source:
     finished = keyed.matrix("vectors", "syn0", rows=len(keys))
     vectors = keyed.matrix("vectors_vocab", rows=len(keys)) if finished is None else finished
     if vectors is None:
-        raise file.fault("lists words but holds no vectors: save the model again after training.")
+        raise file.error("lists words but holds no vectors: save the model again after training.")
     # Room that gensim set aside and never filled, as for a word listed twice.
     size = sum(key is not None for key in keys)
     dim = vectors.shape[1]
@@ -150,7 +150,7 @@ def _read(root: Any, file: File, package: Package) -> Source:
 
 
 def _word(key: Any) -> bytes:
-    key = revive(key)
+    key = as_numpy(key)
     if isinstance(key, bytes):
         return key
     if not isinstance(key, str | int):
@@ -158,19 +158,19 @@ def _word(key: Any) -> bytes:
     return str(key).encode(errors="surrogateescape")
 
 
-def _counts(keyed: _Saved, keys: list[Any]) -> Ints | None:
+def _counts(keyed: _SavedObject, keys: list[Any]) -> Ints | None:
     if vocab := keyed.get("vocab"):
-        vocab = {revive(key): entry for key, entry in vocab.items()}
-        listed = [revive(vocab[revive(key)].state.get("count")) or 0 for key in keys]
+        vocab = {as_numpy(key): entry for key, entry in vocab.items()}
+        listed = [as_numpy(vocab[as_numpy(key)].state.get("count")) or 0 for key in keys]
     else:
-        listed = revive((keyed.get("expandos") or {}).get("count", [0] * len(keys)))
+        listed = as_numpy((keyed.get("expandos") or {}).get("count", [0] * len(keys)))
     counts = np.array(listed[: len(keys)], np.int64).reshape(len(keys))
     # For vectors read from a word2vec file, gensim makes up counts that fall by one each row.
-    made_up = len(counts) > 1 and counts[-1] == 1 and (np.diff(counts) == -1).all()
-    return None if made_up or not counts.any() else counts
+    invented = len(counts) > 1 and counts[-1] == 1 and (np.diff(counts) == -1).all()
+    return None if invented or not counts.any() else counts
 
 
-def _subwords(model: _Saved, dim: int) -> Subwords | None:
+def _subwords(model: _SavedObject, dim: int) -> Subwords | None:
     keyed = model.part("wv")
     buckets = keyed.matrix("vectors_ngrams", "syn0_ngrams", dim=dim) if keyed.get("max_n") else None
     if buckets is None or not len(buckets):
@@ -182,9 +182,9 @@ def _subwords(model: _Saved, dim: int) -> Subwords | None:
         if size is None:
             return None
         if size > MAX_BUCKETS:
-            raise model.file.fault(f"has {size:,} buckets, and the limit is {MAX_BUCKETS:,}.")
+            raise model.file.error(f"has {size:,} buckets, and the limit is {MAX_BUCKETS:,}.")
         slots = np.full(size, -1, np.int32)
-        slots[list(map(revive, rows))] = list(map(revive, rows.values()))
+        slots[list(map(as_numpy, rows))] = list(map(as_numpy, rows.values()))
     ngrams = Ngrams(
         int(np.int32(keyed.get("min_n"))),
         int(np.int32(keyed.get("max_n"))),
@@ -201,9 +201,9 @@ def _map_npy(file: File, package: Package) -> Any:
         read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
         shape, fortran, dtype = read_header(head)
     except Exception as error:  # NumPy parses the header as Python, and passes on what that raises
-        raise file.fault(f"is not a whole .npy file. {FETCH_AGAIN}") from error
+        raise file.error(f"is not a whole .npy file. {FETCH_AGAIN}") from error
     if dtype.kind not in "fiu":
-        raise file.fault(f"holds {dtype} values, not numbers. {FETCH_AGAIN}")
+        raise file.error(f"holds {dtype} values, not numbers. {FETCH_AGAIN}")
     cursor.at = head.tell()
     if fortran:
         return cursor.array(dtype, shape[::-1], "array").T

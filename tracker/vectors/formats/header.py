@@ -20,14 +20,14 @@ class Header:
 
     def too_few(self, file: File, found: int) -> TrackerError:
         """The error for a body that ends early."""
-        return file.fault(
+        return file.error(
             f"ends after {found:,} of the {self.words:,} words that its header promises: "
             f"it is cut short, or the header is wrong. {FETCH_AGAIN}"
         )
 
     def mismatch(self, file: File, sign: str) -> TrackerError:
         """The error for a body that is not laid out as promised."""
-        return file.fault(
+        return file.error(
             f"{sign}, so the header ({self.words:,} words, {self.dim} dimensions) does not match "
             "the body. Correct the first line, or get the file again."
         )

@@ -91,15 +91,15 @@ def _choose(path: Path, files: list[File]) -> tuple[Format, File]:
         raise TrackerError(f"{path}: {_why_no_model(files)}.")
     format, file = next(iter(found.values()))
     # `model.bin` and `model.txt` are one model, and a table of numbers beside a model is none.
-    rivals = [
+    models = [
         other
         for kind, other in found.values()
         if kind == format or (kind.name != "glove" and _stem(other) != _stem(file))
     ]
-    if len(rivals) > 1:
-        names = examples([rival.path.name for rival in rivals])
+    if len(models) > 1:
+        names = examples([each.path.name for each in models])
         remedy = "Add one of them" if path.is_dir() else "Unpack it and add one of them"
-        raise TrackerError(f"{path}: holds {len(rivals)} models, such as {names}. {remedy}.")
+        raise TrackerError(f"{path}: holds {len(models)} models, such as {names}. {remedy}.")
     return format, file
 
 

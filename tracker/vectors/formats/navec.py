@@ -35,11 +35,11 @@ def read_navec(file: File, package: Package) -> Source:
 
     vocab = package.find(file.path.with_name("vocab.bin"))
     if not vocab:
-        raise file.fault(f"has no vocab.bin beside it. {FETCH_AGAIN}")
+        raise file.error(f"has no vocab.bin beside it. {FETCH_AGAIN}")
     data = b"".join(package.chunks(vocab, package.context.part(0, 0)))
     words = data[4 * (size + 1) :].split(b"\n", size)
     if data[:4] != size.to_bytes(4, "little") or len(words) != size or len(data) < 4 * (size + 1):
-        raise vocab.fault(f"does not list the {size:,} words that have vectors. {FETCH_AGAIN}")
+        raise vocab.error(f"does not list the {size:,} words that have vectors. {FETCH_AGAIN}")
 
     def blocks() -> Iterator[tuple[list[str], Floats]]:
         decoder = Decoder(vocab, package.encoding)

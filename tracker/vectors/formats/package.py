@@ -30,7 +30,7 @@ class File(Member):
         with self.reading() as stream:
             return stream.read(HEAD_BYTES)
 
-    def fault(self, cause: str) -> TrackerError:
+    def error(self, cause: str) -> TrackerError:
         """An error that names this file."""
         return TrackerError(f"{self.path}: {cause}")
 
@@ -62,7 +62,7 @@ class Package:
 
     def chunks(self, file: Member, context: ComputeContext) -> Iterator[bytes]:
         """A file from start to end, with progress."""
-        plausible = limits.SWELLING_FREE_BYTES + limits.MAX_SWELLING * self._packed_bytes
+        plausible = limits.EXPANSION_FREE_BYTES + limits.MAX_EXPANSION * self._packed_bytes
         limit, size = min(limits.MAX_BYTES, plausible), os.fstat(file.disk.fileno()).st_size
         with file.reading() as stream:
             while chunk := stream.read(BLOCK_BYTES):

@@ -10,7 +10,7 @@ import numpy as np
 _PLAIN_DTYPE = re.compile(r"[fiubU]\d+")
 
 
-class Inert:
+class Placeholder:
     """Stands for any class or function in a pickle, and keeps what was meant for it."""
 
     name: ClassVar[str] = ""
@@ -31,12 +31,12 @@ class Inert:
 
 
 class _Unpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> type[Inert]:
-        return type("Inert", (Inert,), {"name": name})
+    def find_class(self, module: str, name: str) -> type[Placeholder]:
+        return type("Placeholder", (Placeholder,), {"name": name})
 
 
-def load_inert(stream: IO[bytes]) -> Any:
-    """The pickle's value, with an `Inert` for every object that is not a built-in container."""
+def load_as_data(stream: IO[bytes]) -> Any:
+    """The pickle's value, with a `Placeholder` for every object but the built-in containers."""
     # The unpickler would take a damaged memo index for gigabytes to allocate and fill.
     for count, (opcode, index, _) in enumerate(pickletools.genops(stream)):
         if opcode.name.endswith("PUT") and int(index or 0) > count:
@@ -46,9 +46,9 @@ def load_inert(stream: IO[bytes]) -> Any:
     return _Unpickler(stream, encoding="utf-8", errors="surrogateescape").load()
 
 
-def revive(value: Any) -> Any:
-    """The NumPy array or scalar that an `Inert` stands for. Anything else comes back as it is."""
-    if not isinstance(value, Inert):
+def as_numpy(value: Any) -> Any:
+    """The NumPy array or scalar that a `Placeholder` stands for. Anything else is unchanged."""
+    if not isinstance(value, Placeholder):
         return value
     match value.name, value.arguments, value.state:
         case "_reconstruct", _, (_, _, _, _, list(objects)):
@@ -62,8 +62,8 @@ def revive(value: Any) -> Any:
     return value
 
 
-def _values(data: Any, dtype: Inert) -> Any:
-    if isinstance(data, Inert):  # protocol 2 writes bytes as a call that encodes a string
+def _values(data: Any, dtype: Placeholder) -> Any:
+    if isinstance(data, Placeholder):  # protocol 2 writes bytes as a call that encodes a string
         data = data.arguments[0].encode("latin-1")
     elif isinstance(data, str):
         data = data.encode(errors="surrogateescape")

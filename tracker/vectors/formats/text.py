@@ -75,7 +75,7 @@ def _whole_lines(file: File, chunks: Iterable[bytes], skip: int) -> Iterator[tup
         yield text, count
         rest, lines = text[text.rfind(b"\n") + 1 :], lines + count
         if len(rest) > HEAD_BYTES:
-            raise file.fault(f"row {lines + 1:,} is over the limit of {HEAD_BYTES:,} bytes a line.")
+            raise file.error(f"row {lines + 1:,} is over the limit of {HEAD_BYTES:,} bytes a line.")
     yield rest + b"\n", 1
 
 
@@ -86,22 +86,22 @@ def _parse(file: File, text: bytes, lines: range, dim: int) -> tuple[list[bytes]
     # More lines than could be whole rows: they are blank or faulty, and too many to make room for.
     if len(lines) * dim > 4 * BLOCK_BYTES:
         rows = zip(lines, text.split(b"\n"), strict=False)
-        parsed = [_parse_odd(file, row, line, dim) for line, row in rows if row.strip()]
+        parsed = [_parse_irregular(file, row, line, dim) for line, row in rows if row.strip()]
         return [word for word, _ in parsed], np.array([values for _, values in parsed])
     vectors = np.empty((len(lines), dim), np.float32)
     bounds, kept = np.empty((len(lines), 3), np.int64), np.empty(len(lines), bool)
     parse_rows(np.frombuffer(text, np.uint8), vectors, bounds, kept)
     words = [text[start:end] for start, end in bounds[:, :2].tolist()]
     for row in np.flatnonzero(~kept).tolist():
-        if (odd := text[bounds[row, 0] : bounds[row, 2]]).strip():
-            words[row], vectors[row] = _parse_odd(file, odd, lines[row], dim)
+        if (irregular := text[bounds[row, 0] : bounds[row, 2]]).strip():
+            words[row], vectors[row] = _parse_irregular(file, irregular, lines[row], dim)
             kept[row] = True
     if kept.all():
         return words, vectors
     return [words[row] for row in np.flatnonzero(kept).tolist()], vectors[kept]
 
 
-def _parse_odd(file: File, text: bytes, line: int, dim: int) -> tuple[bytes, Floats]:
+def _parse_irregular(file: File, text: bytes, line: int, dim: int) -> tuple[bytes, Floats]:
     """A line that the kernel left: a phrase, a rare kind of number, or a fault."""
     word, *fields = text.split()  # as bytes, so that a no-break space stays inside its word
     place = f"line {line:,} ({quoted(word.decode(errors='replace'))})"
@@ -110,14 +110,14 @@ def _parse_odd(file: File, text: bytes, line: int, dim: int) -> tuple[bytes, Flo
     first = is_number.index(True) if len(fields) > dim and any(is_number) else 0
     if len(fields) >= dim and not all(is_number[first:]):
         value = quoted(fields[is_number.index(False, first)].decode(errors="replace"))
-        raise file.fault(f"{place} has {value} in place of a number. Correct or remove the line.")
+        raise file.error(f"{place} has {value} in place of a number. Correct or remove the line.")
     if len(fields) - first != dim:
-        raise file.fault(
+        raise file.error(
             f"{place} has {len(fields) - first} values, not {dim}: the line is damaged, the file "
             "is cut short, or the header is wrong. Correct the line, or get the file again."
         )
     with np.errstate(over="ignore"):
         values = np.array([float(field.replace(b",", b".")) for field in fields[-dim:]], np.float32)
     if not np.isfinite(values).all():
-        raise file.fault(f"{place} holds NaN or an infinite value. Correct or remove the line.")
+        raise file.error(f"{place} holds NaN or an infinite value. Correct or remove the line.")
     return text.rsplit(None, dim)[0].strip(), values

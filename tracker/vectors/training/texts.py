@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
-from tracker.text.archives import Member, is_litter, walk
+from tracker.text.archives import Member, is_hidden, walk
 from tracker.text.encoding import REMEDY, check_encoding, detect_encoding
 
 BLOCK_BYTES = 1 << 18
@@ -18,7 +18,7 @@ def corpus_files(path: Path) -> list[Path]:
     """The file itself, or a folder's files at any depth, in an order that is always the same."""
     if not path.exists():
         raise TrackerError(f"The corpus {path} does not exist: give a file, folder or archive.")
-    found = sorted(p for p in path.rglob("*") if not is_litter(p.relative_to(path)))
+    found = sorted(p for p in path.rglob("*") if not is_hidden(p.relative_to(path)))
     files = [file for file in found or [path] if file.is_file() and file.stat().st_size]
     if not files:
         raise TrackerError(f"The corpus {path} is empty: give one that holds Russian text.")
