@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from tracker.text.keys import Word, key, spelling
 from tracker.text.sheets import Sheet, tidy
-from tracker.text.tables import Record, Table
+from tracker.text.tables import Record, RecordTable
 from tracker.text.tags import TAGS, is_tagged, split_tag
 from tracker.wording import quoted
 
@@ -28,10 +28,10 @@ _SPOILT = re.compile(
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ufffd-\uffff]")
 
 
-class Words:
+class WordReader:
     """Reads the words of one table, which has tags if nearly all of those words have one."""
 
-    def __init__(self, table: Table, columns: Iterable[str]) -> None:
+    def __init__(self, table: RecordTable, columns: Iterable[str]) -> None:
         self._sheet = table.sheet
         self._known: dict[str, Word] = {}  # a Google-format file has each word many times
         cells = [record.cells.get(column) for column in columns for record in table.records]
@@ -59,7 +59,7 @@ class Words:
             text, tag = split_tag(_upper_tag(cell)) if self._tagged else (cell, None)
             word = self._known[cell] = Word(tidy(spelling(text)), tag)
             if not word.text:
-                raise self._sheet.fault(
+                raise self._sheet.error(
                     record.number, f"the {column} cell is empty: fill it in, or remove the row."
                 )
         return (
@@ -73,13 +73,13 @@ def part_of_speech(sheet: Sheet, record: Record, column: str) -> str | None:
         return None
     if tag := _POS.get(cell.lower().rstrip(".")):
         return tag
-    raise sheet.fault(
+    raise sheet.error(
         record.number,
         f"{column} is {quoted(cell)}: use a Universal or Mystem tag, such as NOUN or S.",
     )
 
 
-def names_in(table: Table, column: str) -> list[str]:
+def names_in(table: RecordTable, column: str) -> list[str]:
     """Each record's category or label. Names that differ only by case or spaces become one."""
     cells = [record.cells.get(column, "") for record in table.records]
     spellings: dict[str, str] = {}
@@ -109,7 +109,7 @@ def check_text(sheet: Sheet, record: Record, column: str, cell: str) -> None:
         cause = "was spoilt by a spreadsheet: format it as text and retype it"
     else:
         return
-    raise sheet.fault(record.number, f"the {column} cell {quoted(cell)} {cause}.")
+    raise sheet.error(record.number, f"the {column} cell {quoted(cell)} {cause}.")
 
 
 def _upper_tag(cell: str) -> str:

@@ -18,7 +18,7 @@ class Reading(Generic[T]):
     notes: tuple[str, ...]  # one sentence each: what was left out, and what was assumed
 
 
-def tally(sentence: str, noun: str, cases: Sequence[str]) -> list[str]:
+def count_note(sentence: str, noun: str, cases: Sequence[str]) -> list[str]:
     """A note that counts cases into the sentence's `{}` and shows a few, if there are any."""
     if not cases:
         return []

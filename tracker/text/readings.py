@@ -10,7 +10,7 @@ from tracker.text.dictionary import dictionary
 from tracker.text.keys import key
 
 
-class Reading(NamedTuple):
+class DictionaryReading(NamedTuple):
     """One way to read a word. A lemma and a paradigm together name a dictionary entry."""
 
     lemma: str
@@ -19,13 +19,13 @@ class Reading(NamedTuple):
     is_lemma: bool
 
 
-def readings(word: str) -> list[Reading]:
+def readings(word: str) -> list[DictionaryReading]:
     """Every reading of every spelling with this word's key."""
     found = []
     for spelt, tag, lemma, _, [(_, _, paradigm, form)] in dictionary().parse(key(word)):
         # A verb of both aspects, such as казнить, has its second infinitive in mid-paradigm.
         is_lemma = form == 0 or ("INFN" in tag.grammemes and lemma == spelt)
-        found.append(Reading(lemma, paradigm, tag.grammemes, is_lemma))
+        found.append(DictionaryReading(lemma, paradigm, tag.grammemes, is_lemma))
     return found
 
 

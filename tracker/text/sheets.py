@@ -70,7 +70,7 @@ class Sheet:
     def name(self) -> str:
         return f"{self.path}, sheet {self.title!r}" if self.title else str(self.path)
 
-    def fault(self, number: int, cause: str) -> TrackerError:
+    def error(self, number: int, cause: str) -> TrackerError:
         """The error for a row."""
         unit = "row" if self.format == "xlsx" else "line"
         return TrackerError(f"{self.name}, {unit} {number}: {cause} {self.guess}".rstrip())

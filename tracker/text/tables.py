@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tracker.errors import TrackerError
 from tracker.text.keys import key
-from tracker.text.reading import tally
+from tracker.text.reading import count_note
 from tracker.text.sheets import Row, Sheet, read_sheets
 from tracker.text.spreadsheet import from_text
 from tracker.wording import quoted
@@ -71,7 +71,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Table:
+class RecordTable:
     """The records of one sheet; at least one."""
 
     sheet: Sheet
@@ -89,22 +89,24 @@ def fitting_sheets(
     best = max(fits)
     others = [sheet.title for sheet, fit in zip(sheets, fits, strict=True) if fit < best]
     chosen = [sheet for sheet, fit in zip(sheets, fits, strict=True) if fit == best]
-    notes = tally("Left out {} without such a table", "sheet", others)
+    notes = count_note("Left out {} without such a table", "sheet", others)
     if code_page := sheets[0].code_page:
         last = quoted(max(reversed(sheets[0].rows), key=lambda row: not row.text.isascii()).text)
         notes.append(f"Read as {code_page}: if {last} is garbled, give --encoding.")
     return chosen, notes
 
 
-def read_table(path: Path, layout: Layout, encoding: str | None = None) -> tuple[Table, list[str]]:
+def read_table(
+    path: Path, layout: Layout, encoding: str | None = None
+) -> tuple[RecordTable, list[str]]:
     """A file's one table, and all notes on it."""
     (sheet, *others), notes = fitting_sheets(path, layout, encoding)
     table = table_of(sheet, layout)
-    notes += tally("Left out {} after the first", "sheet", [other.title for other in others])
+    notes += count_note("Left out {} after the first", "sheet", [other.title for other in others])
     return table, notes + table.notes + table.assumptions
 
 
-def table_of(sheet: Sheet, layout: Layout) -> Table:
+def table_of(sheet: Sheet, layout: Layout) -> RecordTable:
     """Give a sheet's rows their meaning."""
     index = layout.header(sheet.rows)
     table = _unnamed(sheet, layout) if index is None else _named(sheet, layout, index)
@@ -124,7 +126,7 @@ def first_stands_alone(column: str, records: Sequence[Record]) -> bool:
     return first == 1 and others.count(1) < len(others) / 2
 
 
-def _named(sheet: Sheet, layout: Layout, index: int) -> Table:
+def _named(sheet: Sheet, layout: Layout, index: int) -> RecordTable:
     header, body = sheet.rows[index], sheet.rows[index + 1 :]
     columns = layout.columns(header)[: header.width]
     # A column's own name outranks its other names: `word, lemma, label` has one word column.
@@ -133,7 +135,7 @@ def _named(sheet: Sheet, layout: Layout, index: int) -> Table:
         own = [place for place in places if _plain(header.cells[place]) == _plain(column)] or places
         if len(own) > 1:
             duplicates = " and ".join(quoted(header.cells[place]) for place in own[:2])
-            raise sheet.fault(
+            raise sheet.error(
                 header.number, f"{duplicates} both name the {column} column: keep one."
             )
         for place in {*places} - {*own}:
@@ -146,11 +148,11 @@ def _named(sheet: Sheet, layout: Layout, index: int) -> Table:
         (skipped if is_comment(row) or row.cells == header.cells else data).append(row)
 
     unused = [cell for cell, to in zip(header.cells, columns, strict=False) if cell and not to]
-    notes = skipped_note(skipped) + tally("Left out {}", "column", unused)
-    return Table(sheet, _records(sheet, layout, columns, data), notes, [])
+    notes = skipped_note(skipped) + count_note("Left out {}", "column", unused)
+    return RecordTable(sheet, _records(sheet, layout, columns, data), notes, [])
 
 
-def _unnamed(sheet: Sheet, layout: Layout) -> Table:
+def _unnamed(sheet: Sheet, layout: Layout) -> RecordTable:
     rows = [row for row in sheet.rows if not is_comment(row)] or sheet.rows
     width = Counter(row.width for row in reversed(rows)).most_common(1)[0][0]
     start = next(index for index, row in enumerate(rows) if row.width == width)
@@ -180,12 +182,12 @@ def _unnamed(sheet: Sheet, layout: Layout) -> Table:
         assumption += f", and the first row, {quoted(rows[0].text)}, as data, not as a header."
     kept = {row.number for row in rows}
     skipped = [row for row in sheet.rows if row.number not in kept]
-    return Table(sheet, records, skipped_note(skipped), [assumption])
+    return RecordTable(sheet, records, skipped_note(skipped), [assumption])
 
 
 def skipped_note(rows: Sequence[Row]) -> list[str]:
     """A note on titles, comments and repeated headers."""
-    return tally("Left out {} outside the data", "line", [row.text for row in rows])
+    return count_note("Left out {} outside the data", "line", [row.text for row in rows])
 
 
 def _records(
@@ -198,7 +200,7 @@ def _records(
     records = []
     for row in rows:
         if len(row.cells) < least or any(row.cells[len(columns) :]):
-            raise sheet.fault(
+            raise sheet.error(
                 row.number,
                 f"the table has {len(columns)} columns, but {quoted(row.text)} has {row.width}."
                 " Mend the row; a cell that holds the delimiter needs quotation marks.",
@@ -210,7 +212,7 @@ def _records(
 
 
 def _needs_header(sheet: Sheet, layout: Layout, row: Row) -> TrackerError:
-    return sheet.fault(
+    return sheet.error(
         row.number,
         f"cannot tell the columns of {quoted(row.text)}."
         f" Give the table a header that names them: {', '.join(layout.required)}.",

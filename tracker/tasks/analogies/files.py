@@ -13,7 +13,7 @@ from tracker.text.archives import is_hidden
 from tracker.text.cells import name_key, part_of_speech
 from tracker.text.exporting import TABLE_SUFFIXES, export, write_table
 from tracker.text.keys import Word
-from tracker.text.reading import Reading, tally
+from tracker.text.reading import Reading, count_note
 from tracker.text.sheets import check_size
 from tracker.text.tables import Layout, fitting_sheets, read_table
 from tracker.wording import quoted
@@ -43,7 +43,7 @@ def read_analogies(path: Path, encoding: str | None = None) -> Reading[Suite]:
             f"{path} asks no questions: a category needs two pairs, and {quoted(unasked[0])} has"
             " one. Check that the columns are category, source, target."
         )
-    notes = tally("No question comes of {}, alone in a category", "pair", unasked)
+    notes = count_note("No question comes of {}, alone in a category", "pair", unasked)
     return replace(reading, notes=(*reading.notes, *notes))
 
 
@@ -110,7 +110,7 @@ def _read_folder(folder: Path, encoding: str | None) -> Reading[Suite]:
         raise TrackerError(f"{folder} holds no pairs in any {', '.join(TABLE_SUFFIXES)} file.")
     check_size(folder, sum(path.stat().st_size for path in tables))
     reading = _read_files(folder, tables, encoding)
-    suite, notes = reading.content, [*tally("Left out {}", "file", others), *reading.notes]
+    suite, notes = reading.content, [*count_note("Left out {}", "file", others), *reading.notes]
     for manifest in manifests:
         suite, manifest_notes = _apply_manifest(suite, manifest, encoding)
         notes += [f"{manifest.name}: {note}" for note in manifest_notes]
@@ -130,7 +130,7 @@ def _apply_manifest(suite: Suite, path: Path, encoding: str | None) -> tuple[Sui
     for record in table.records:
         name = record.cells["category"]
         if (category := unlisted.pop(name_key(name), None)) is None:
-            raise table.sheet.fault(
+            raise table.sheet.error(
                 record.number,
                 f"{quoted(name)} has no table or is listed twice: add its file, or remove the row.",
             )

@@ -8,15 +8,15 @@ from unicodedata import normalize
 
 from tracker.errors import TrackerError
 from tracker.tasks.analogies.suite import Category, Pair, Suite
-from tracker.text.cells import Words, check_text, names_in
+from tracker.text.cells import WordReader, check_text, names_in
 from tracker.text.keys import key
-from tracker.text.reading import Reading, tally
+from tracker.text.reading import Reading, count_note
 from tracker.text.sheets import Row, Sheet, tidy
 from tracker.text.tables import (
     HEAD_ROWS,
     Layout,
     Record,
-    Table,
+    RecordTable,
     first_stands_alone,
     is_comment,
     skipped_note,
@@ -79,12 +79,12 @@ def categories_of(sheet: Sheet) -> Reading[Suite]:
         name = cell or name  # an empty cell continues the one above, as merged cells are saved
         by_category.setdefault(name, []).append(record)
     if "" in by_category and len(by_category) > 1 and format != "Google":
-        raise sheet.fault(by_category[""][0].number, "the category cell is empty: fill it in.")
+        raise sheet.error(by_category[""][0].number, "the category cell is empty: fill it in.")
 
     if "" in by_category and not stem.isprintable():
         raise TrackerError(f"The name {quoted(stem)} cannot name a category: rename the file.")
 
-    words = Words(table, QUESTION)
+    words = WordReader(table, QUESTION)
     repeats: dict[str, list[str]] = {"repeated pair": [], "repeated question": []}
     suite = []
     for name, records in by_category.items():
@@ -94,10 +94,10 @@ def categories_of(sheet: Sheet) -> Reading[Suite]:
         category = Category(name or own_name, pairs, title, False, questions or None, own_group)
         suite.append(described(category, sheet, records))
     for noun, cases in repeats.items():
-        notes += tally("Left out {}", noun, cases)
+        notes += count_note("Left out {}", noun, cases)
     answers = [word.text for category in suite for pair in category.pairs for word in pair.targets]
     listing = [answer for answer in answers if ", " in answer]
-    notes += tally("Kept {} with a comma whole, since only / parts answers", "answer", listing)
+    notes += count_note("Kept {} with a comma whole, since only / parts answers", "answer", listing)
     grouped = with_google_groups(suite) if format == "Google" else tuple(suite)
     return Reading(grouped, format, tuple(notes))
 
@@ -116,7 +116,7 @@ def described(category: Category, sheet: Sheet, records: Sequence[Record]) -> Ca
     for record in records:
         if cell := record.cells.get("needs_forms"):
             if key(cell) not in _YES_NO:
-                raise sheet.fault(record.number, f"needs_forms is {quoted(cell)}: write yes or no.")
+                raise sheet.error(record.number, f"needs_forms is {quoted(cell)}: write yes or no.")
             needs_forms |= _YES_NO[key(cell)]
     title, group = first("title") or category.title, first("category_group") or category.group
     return replace(category, title=title, needs_forms=needs_forms, group=group)
@@ -131,7 +131,7 @@ def with_google_groups(suite: Sequence[Category]) -> Suite:
 
 
 def _pairs(
-    sheet: Sheet, records: Sequence[Record], words: Words
+    sheet: Sheet, records: Sequence[Record], words: WordReader
 ) -> tuple[tuple[Pair, ...], tuple[tuple[int, int], ...], list[str]]:
     """One category's distinct pairs and questions, and the rows that only repeat one."""
     pairs: list[Pair] = []
@@ -146,7 +146,7 @@ def _pairs(
         identity = key_of(pair.source.text), frozenset(key_of(word.text) for word in pair.targets)
         if identity not in indexes:
             if len(pairs) == MAX_PAIRS:
-                raise sheet.fault(
+                raise sheet.error(
                     record.number,
                     f"a category has more than the limit of {MAX_PAIRS:,} pairs: split it.",
                 )
@@ -156,7 +156,7 @@ def _pairs(
 
     lists_questions = any(record.cells.get(name) for record in records for name in QUESTION[:2])
     if lists_questions and not {*QUESTION} <= records[0].cells.keys():
-        raise sheet.fault(records[0].number, f"a question needs the columns {', '.join(QUESTION)}.")
+        raise sheet.error(records[0].number, f"a question needs the columns {', '.join(QUESTION)}.")
     rows: dict[tuple[int, int], None] = {}
     repeats = []
     for record in records:
@@ -183,7 +183,7 @@ def _is_section(row: Row) -> bool:
     return row.cells[0].startswith(":") and _SECTION.match(row.text) is not None
 
 
-def _google_table(sheet: Sheet) -> Table:
+def _google_table(sheet: Sheet) -> RecordTable:
     """The Google format's lines as a table of questions."""
     first_section = next((row.number for row in sheet.rows if _is_section(row)), 0)
     records, skipped = [], []
@@ -194,18 +194,18 @@ def _google_table(sheet: Sheet) -> Table:
             cells = row.text.split(" ")  # tabs and spaces mixed
         if _is_section(row):
             if not (category := row.text[1:].strip()):
-                raise sheet.fault(row.number, "the section has no name: write one after the colon.")
+                raise sheet.error(row.number, "the section has no name: write one after the colon.")
         elif is_comment(row) or (row.number < first_section and len(cells) != len(QUESTION)):
             skipped.append(row)
         elif len(cells) == len(QUESTION):
             named = dict(zip(QUESTION, cells, strict=True), category=category)
             records.append(Record(row.number, named))
         else:
-            raise sheet.fault(
+            raise sheet.error(
                 row.number,
                 f"a question has 4 words, but {quoted(row.text)} has {len(cells)}."
                 " Mend the line; join the parts of one name with `::`.",
             )
     if not records:
-        raise sheet.fault(sheet.rows[-1].number, "the file ends before any question.")
-    return Table(sheet, records, skipped_note(skipped), [])
+        raise sheet.error(sheet.rows[-1].number, "the file ends before any question.")
+    return RecordTable(sheet, records, skipped_note(skipped), [])

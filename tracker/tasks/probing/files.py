@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from tracker.errors import TrackerError
-from tracker.text.cells import Words, names_in
+from tracker.text.cells import WordReader, names_in
 from tracker.text.exporting import export, write_table
 from tracker.text.keys import Word, key
-from tracker.text.reading import Reading, tally
+from tracker.text.reading import Reading, count_note
 from tracker.text.tables import Layout, first_stands_alone, read_table
 
 _LAYOUT = Layout(
@@ -29,7 +29,7 @@ def read_labels(path: Path, encoding: str | None = None) -> Reading[list[tuple[W
     The label is None where a word's labels conflict, or where it has none.
     """
     table, notes = read_table(path, _LAYOUT, encoding)
-    words = Words(table, ["word"])
+    words = WordReader(table, ["word"])
     found: dict[str, tuple[Word, set[str]]] = {}
     repeats = []
     for record, label in zip(table.records, names_in(table, "label"), strict=True):
@@ -41,9 +41,11 @@ def read_labels(path: Path, encoding: str | None = None) -> Reading[list[tuple[W
     rows = [(word, labels - {""}) for _, (word, labels) in sorted(found.items())]
     conflicting = [word.text for word, labels in rows if len(labels) > 1]
     unlabelled = [word.text for word, labels in rows if not labels]
-    notes += tally("Left out {}", "repeated word", repeats)
-    notes += tally("Will predict but not score {} with conflicting labels", "word", conflicting)
-    notes += tally("Will predict but not score {} with no label", "word", unlabelled)
+    notes += count_note("Left out {}", "repeated word", repeats)
+    notes += count_note(
+        "Will predict but not score {} with conflicting labels", "word", conflicting
+    )
+    notes += count_note("Will predict but not score {} with no label", "word", unlabelled)
     content = [(word, min(labels) if len(labels) == 1 else None) for word, labels in rows]
     if len(classes := {label for _, label in content if label}) < 2:
         raise TrackerError(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
 from tracker.text.keys import Word, key
-from tracker.text.readings import Reading, lemmas, readings
+from tracker.text.readings import DictionaryReading, lemmas, readings
 from tracker.text.tags import fits
 
 
@@ -50,7 +50,7 @@ def describe(words: Sequence[tuple[Word, str | None]]) -> LabelSet:
     return LabelSet(tuple(_flagged(word, label, readings(word.text)) for word, label in in_order))
 
 
-def _headword(entries: Sequence[Reading]) -> Word:
+def _headword(entries: Sequence[DictionaryReading]) -> Word:
     """The word that stands for entries with one key. It has ё only if they all do."""
     text = min(entry.lemma for entry in entries)
     if "INFN" in entries[0].grammemes:
@@ -58,7 +58,7 @@ def _headword(entries: Sequence[Reading]) -> Word:
     return Word(text, "PROPN" if all(entry.grammemes & PROPER for entry in entries) else "NOUN")
 
 
-def _flagged(word: Word, label: str | None, found: Sequence[Reading]) -> LabelledWord:
+def _flagged(word: Word, label: str | None, found: Sequence[DictionaryReading]) -> LabelledWord:
     is_homonym = len({(entry.lemma, entry.paradigm) for entry in found}) > 1
     # Роза is a name, but the noun собак is no more one for being a form of some surname.
     own = [entry for entry in found if entry.is_lemma] or found

@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from tracker.tasks.similarity.pairs import SimilarityPair, SimilaritySet
-from tracker.text.cells import Words
+from tracker.text.cells import WordReader
 from tracker.text.exporting import export, write_table
 from tracker.text.keys import key
-from tracker.text.reading import Reading, tally
-from tracker.text.tables import Layout, Record, Table, read_table
+from tracker.text.reading import Reading, count_note
+from tracker.text.tables import Layout, Record, RecordTable, read_table
 from tracker.wording import quoted
 
 _MISSING = ("nan", "inf", "infinity", "na", "n/a", "null", "none")
@@ -47,7 +47,7 @@ def read_similarity(path: Path, encoding: str | None = None) -> Reading[Similari
     WordSim353 have such pairs, and the published figures count them.
     """
     table, notes = read_table(path, _LAYOUT, encoding)
-    words = Words(table, ("word1", "word2"))
+    words = WordReader(table, ("word1", "word2"))
     pos1, pos2 = (name if name in table.records[0].cells else "pos" for name in ("pos1", "pos2"))
     pairs = []
     scores: dict[tuple[str, str], set[float]] = {}
@@ -62,8 +62,8 @@ def read_similarity(path: Path, encoding: str | None = None) -> Reading[Similari
             seen.add(score)
             pairs.append(SimilarityPair(first, second, score))
     rescored = [" ".join(pair) for pair, seen in scores.items() if len(seen) > 1]
-    notes += tally("Left out {}", "repeated pair", repeats)
-    notes += tally("Kept every score of {} with several", "pair", rescored)
+    notes += count_note("Left out {}", "repeated pair", repeats)
+    notes += count_note("Kept every score of {} with several", "pair", rescored)
     return Reading(tuple(pairs), table.sheet.format, tuple(notes))
 
 
@@ -77,12 +77,12 @@ def write_similarity(pairs: SimilaritySet, path: Path) -> None:
     export(tuple(pairs), path, read_similarity, partial(write_table, _LAYOUT, rows))
 
 
-def _score(table: Table, record: Record) -> float:
+def _score(table: RecordTable, record: Record) -> float:
     cell = record.cells["score"]
     number = cell.replace(",", ".").replace("−", "-").replace("–", "-")
     if _NUMBER.fullmatch(number) and math.isfinite(score := float(number)):
         return score
-    raise table.sheet.fault(
+    raise table.sheet.error(
         record.number,
         f"the score {quoted(cell)} is not a finite number: write it as 6.15 or 6,15,"
         " or remove the row.",
