@@ -69,15 +69,16 @@ def compare_runs(
                 if paired.tested and not own:
                     differences += rows.differences(result, baseline)
     tests = _corrected(pd.DataFrame(differences, columns=_DIFFERENCES))
+    ranked = _ranked(pd.DataFrame(scores, columns=_SCORES), tests.head(0) if baseline else tests)
     return Comparison(
         runs[0],
         across,
         paired.measure,
         paired.unit,
-        _ranked(pd.DataFrame(scores, columns=_SCORES), tests.head(0) if baseline else tests),
+        ranked,
         tests,
         {within: _basis(each) for within, each in found.items()},
-        [*_notes(found, own), *leak_notes(runs)],
+        [*_notes(found, own), *_baseline_notes(ranked), *leak_notes(runs)],
     )
 
 
@@ -227,6 +228,13 @@ def _notes(found: dict[str, list[PairedComparison]], own: bool) -> list[str]:
     elif any(map(_loses_by_sharing, unscored)):
         notes.append(f"Too few {unit} are shared for a score: compare fewer models.")
     return notes
+
+
+def _baseline_notes(scores: pd.DataFrame) -> list[str]:
+    whole = scores[scores["level"] == "dataset"]
+    best = whole.loc[whole["rank"] == 1, "value"].max()
+    ahead = whole.loc[whole["is_baseline"] & (whole["value"] > best), "name"].unique()
+    return [f"The {name}, with no vectors, scores above every model." for name in ahead]
 
 
 def _loses_by_sharing(paired: PairedComparison) -> bool:

@@ -25,7 +25,8 @@ def wide_results(comparisons: Mapping[str, Comparison], detail: bool) -> Results
     described: dict[str, list[str]] = {}
     for name, found in comparisons.items():
         basis = " or ".join(dict.fromkeys(found.basis.values()))
-        described.setdefault(found.measure, []).append(f"{name} ({basis})")
+        only = [within for within in found.basis if within and len(found.basis) == 1]
+        described.setdefault(found.measure, []).append(f"{name} ({', '.join([*only, basis])})")
     title = "; ".join(f"{measure} on {', '.join(names)}" for measure, names in described.items())
     about: dict[str, list[str]] = {}
     for name, found in comparisons.items():
@@ -76,7 +77,7 @@ def _pivot(cells: pd.DataFrame, across: str, title: str) -> PaperTable:
     grid = cells.pivot(index=keys, columns="column", values="cell")
     grid = grid.reindex(index=pd.MultiIndex.from_frame(rows), columns=spanners.index)
     headings = {"block": "method" if across == "models" else "model", "name": across[:-1]}
-    if not rows["block"].any():
+    if rows["block"].nunique() == 1:
         del headings["block"]
     body = Table.of(pd.concat([rows[list(headings)].set_axis(grid.index), grid], axis=1))
     starts = rows[["block", "is_baseline"]].duplicated().tolist()

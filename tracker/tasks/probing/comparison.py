@@ -50,8 +50,10 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
     predicted = [again[run]["predicted"] if run in again else own[run] for run in sources]
 
     # The baselines too must have learnt from the shared words alone.
-    smallest = runs[int(covered.sum(axis=1).argmin())]
-    baselines = {n: p for n, p in next(iter(again.values()), {}).items() if n in BASELINES}
+    smallest = min(runs, key=lambda run: (covered[runs.index(run)].sum(), -run.run_id))
+    refitted = next(iter(again.values()), None)
+    baselines = {n: refitted[n] if refitted else task.baseline(smallest, n) for n in BASELINES}
+    baselines = {name: each for name, each in baselines.items() if (each >= 0).any()}
     references = {} if baselines else _stored_f1(workspace, smallest)
     if references:
         notes.append(
@@ -89,10 +91,11 @@ def _fit(
         workspace.store.cache_dir("baselines"),
     )
     result = evaluate(model, labels, settings, context, cache)
-    predictions = {"predicted": result.predicted}
+    predictions = {name: baseline.predicted for name, baseline in result.baselines.items()}
+    predictions["predicted"] = result.predicted
     found = {name: np.full(stored.size, -1) for name in predictions}
     for name, predicted in predictions.items():
-        found[name][result.indices] = np.searchsorted(stored.classes, predicted)
+        found[name][result.indices] = list(map(stored.classes.index, predicted))
     return found
 
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import InstrumentedAttribute
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Ints
 from tracker.storage.database import Database
-from tracker.tasks.probing.tables import ClassifiedWord, StoredLabel
+from tracker.tasks.probing.tables import BaselinePrediction, ClassifiedWord, StoredLabel
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,13 @@ class StoredLabels:
     def labels(self) -> Ints:
         return self._read(StoredLabel.label, StoredLabel.dataset_id == self.dataset_id)
 
-    def predictions(self, run: FinishedRun, column: str = "predicted") -> Ints:
-        return self._read(getattr(ClassifiedWord, column), ClassifiedWord.run_id == run.run_id)
+    def predictions(self, run: FinishedRun) -> Ints:
+        return self._read(ClassifiedWord.predicted, ClassifiedWord.run_id == run.run_id)
+
+    def baseline(self, run: FinishedRun, name: str) -> Ints:
+        """All -1 for a run from before baselines' predictions were stored."""
+        b = BaselinePrediction
+        return self._read(b.predicted, (b.run_id == run.run_id) & (b.baseline == name))
 
     def _read(self, label: InstrumentedAttribute[str | None], rows: ColumnElement[bool]) -> Ints:
         found = np.full(self.size, -1)
