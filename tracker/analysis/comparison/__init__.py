@@ -101,5 +101,5 @@ def _rows(found: Comparison) -> pd.DataFrame:
     frames = [frame.astype(object) for frame in (found.scores, found.differences)]
     rows = pd.concat(frames).sort_values("level", key=lambda x: x != "dataset", kind="stable")
     run, measure = found.run, found.measure.lower().replace(" ", "_")
-    about = {"kind": run.kind, "dataset": run.dataset, "revision": run.revision}
-    return rows.assign(**about, measure=measure)[COLUMNS]
+    rows = rows.assign(kind=run.kind, dataset=run.dataset, revision=run.revision, measure=measure)
+    return rows[COLUMNS]

@@ -50,7 +50,7 @@ def compare(
     """A question counts unless its stored outcome in some run is among `unscored`."""
     layouts = stored.layouts(workspace.db, runs[0].dataset_id)
     own = {run: _stored_answers(workspace.db, run, layouts, unscored) for run in runs}
-    notes, tested = [], True
+    tested = True
     try:
         shared, notes = _on_shared_candidates(workspace, own, tuple(c.category for c in layouts))
     except TrackerError as error:

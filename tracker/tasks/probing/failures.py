@@ -112,7 +112,7 @@ class FailedWords(FailureReader):
             matches = func.replace(StoredLabel.word, "ё", "е") == key(self.wanted.word)
             query = select(StoredLabel.position).filter_by(dataset_id=task.dataset_id)
             wanted[[position for (position,) in self.db.rows(query.where(matches))]] = True
-        return wanted & (task.labels >= 0)
+        return np.asarray(wanted & (task.labels >= 0))
 
     def _described(self, run: FinishedRun, positions: Ints) -> pd.DataFrame:
         c, w, p = ClassificationRun, StoredLabel, ClassifiedWord
@@ -125,5 +125,5 @@ class FailedWords(FailureReader):
             .order_by(p.position)
         )
         words = self.db.table(query).frame()
-        about = {"run_id": run.run_id, "model": run.model, "task": run.dataset}
-        return words.assign(**about)[[*about, *words.columns]]
+        described = words.assign(run_id=run.run_id, model=run.model, task=run.dataset)
+        return described[["run_id", "model", "task", *words.columns]]
