@@ -42,8 +42,9 @@ CLASSIFIERS = {
         max_words=30_000,
     ),
 }
-# `svm` on n-grams alone, where liblinear's dual solver is the faster one.
-SPELLING_SVM = Classifier(_lazy("sklearn.svm:LinearSVC"), C_GRID, linear=True)
+# `svm` on n-grams alone, where liblinear's dual solver is the faster one. It does not converge
+# on counts at C = 10.
+SPELLING_SVM = Classifier(_lazy("sklearn.svm:LinearSVC"), {"C": (0.01, 0.1, 1.0)}, linear=True)
 DEFAULT_CLASSIFIERS = ("svm", "forest", "mlp")
 FEATURES = ("vectors", "spelling", "both")
 FOLDS = 5
