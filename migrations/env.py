@@ -27,6 +27,8 @@ def create_views(connection: Connection) -> None:
     That lets Postgres replace each in place, which keeps users' grants and their own views on it.
     """
     for file in sorted(MIGRATIONS.glob("views/*.sql")):
+        if file.suffixes[:-1] not in ([], [f".{connection.dialect.name}"]):
+            continue  # written for the other database
         for name, query in re.findall(r"CREATE VIEW (\w+) AS(.*?);", file.read_text(), re.DOTALL):
             if connection.dialect.name == "postgresql":
                 connection.exec_driver_sql(f"CREATE OR REPLACE VIEW {name} AS {query}")

@@ -344,7 +344,7 @@ def test_an_archive_that_swells_is_refused(refusal, monkeypatch, packing):
 def test_an_nlpl_archive_gives_its_binary_model_and_its_description(add):
     _, imported = add(files.nlpl_zip())
     assert imported.format == "word2vec-binary"
-    assert imported.details == {"id": 180, "window": 20, "vocabulary size": 10}
+    assert imported.params == {"id": 180, "window": 20, "vocabulary size": 10}
 
 
 @pytest.mark.parametrize("pack", [files.zipped, files.tarred])

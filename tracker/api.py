@@ -17,7 +17,7 @@ from tracker.analysis.comparison import compare
 from tracker.analysis.failures import Failures, failures
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
-from tracker.storage import datasets, model_files, models
+from tracker.storage import datasets, model_files, model_listing
 from tracker.storage.readonly import run_query
 from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
@@ -32,7 +32,7 @@ from tracker.tasks.probing.commands import label, run_classify
 from tracker.tasks.probing.task import Classify
 from tracker.tasks.similarity.commands import run_similarity
 from tracker.tasks.similarity.task import Similarity
-from tracker.tracking import listing, queue, removal, requests, worker
+from tracker.tracking import editing, listing, queue, removal, requests, worker
 from tracker.tracking.batch import Batch
 from tracker.tracking.mirror import background
 from tracker.tracking.studies import running
@@ -129,9 +129,11 @@ def _framed(
 class Tracker:
     """The experiments of one working folder. A mistake or a failed run raises `TrackerError`."""
 
-    def __init__(self, folder: str | Path = ".", *, tasks: Sequence[type[Task]] = ()) -> None:
-        """`tasks` are kinds of run of your own, to be started with `evaluate`."""
-        self.workspace = Workspace.locate(folder, list_tasks=partial(all_tasks, tasks))
+    def __init__(
+        self, folder: str | Path = ".", *, db: str | None = None, tasks: Sequence[type[Task]] = ()
+    ) -> None:
+        """`db` is a URL, as in TRACKER_DB. `tasks` are kinds of run of your own, for `evaluate`."""
+        self.workspace = Workspace.locate(folder, list_tasks=partial(all_tasks, tasks), db=db)
 
     def sql(self, query: str) -> pd.DataFrame:
         """The rows of one SELECT."""
@@ -148,8 +150,10 @@ class Tracker:
     failures = _framed(failures)
     report = _plain(reporting.write_report)
 
-    models = _framed(models.list_models)
+    models = _framed(model_listing.list_models)
     add_model = _framed(model_files.add_model)
+    edit_model = _framed(editing.edit_model)
+    load_vectors = _plain(model_files.load_vectors)
     pull_model = _framed(model_files.pull_model)
     train_model = _framed(train_model, Train)
     derive_model = _framed(derive_model, Derive)
@@ -163,6 +167,7 @@ class Tracker:
 
     runs = _framed(listing.list_runs)
     show_run = _framed(listing.describe_run)
+    edit_run = _plain(editing.edit_run)
     cancel_run = _plain(queue.cancel_run)
     retry_run = _plain(queue.retry_run)
     remove_run = _plain(removal.remove_run)

@@ -18,7 +18,7 @@ from tracker.hashing import content_hash
 from tracker.storage.database import Database
 from tracker.storage.datasets import DatasetKind, dataset_names, load_dataset, ready_dataset
 from tracker.storage.model_files import load_model, ready_model
-from tracker.storage.models import require_model
+from tracker.storage.models import Groups, expand_groups, require_model
 from tracker.storage.tables import Dataset, Run, RunMetric, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
@@ -37,9 +37,14 @@ Metrics: TypeAlias = Mapping[str, float | None]
 Computation: TypeAlias = Callable[[ComputeContext], Any]
 
 
-def resolved(default: Any) -> Any:
-    """A field that `Task.resolve` fills in, such as a content hash. Users never give it."""
-    return field(default=default, metadata={"resolved": True})
+def resolved(default: Any, *, identity: bool = True) -> Any:
+    """A field that tracker fills in, such as a content hash. Users never give it."""
+    return field(default=default, metadata={"resolved": True, "identity": identity})
+
+
+def incidental(default: Any) -> Any:
+    """An option that cannot change the result, and so is no part of a run's identity."""
+    return field(default=default, metadata={"identity": False})
 
 
 class ModelShape(NamedTuple):
@@ -97,7 +102,12 @@ class Task(ABC):
     def identity_fields(self) -> dict[str, Any]:
         """Options at their default are left out, so that a new option keeps old runs in use."""
         defaults = _as_json({f.name: f.default for f in fields(self) if f.default is not MISSING})
-        return {name: v for name, v in self.spec.items() if v != defaults.get(name, MISSING)}
+        ignored = {f.name for f in fields(self) if not f.metadata.get("identity", True)}
+        return {
+            name: value
+            for name, value in self.spec.items()
+            if name not in ignored and value != defaults.get(name, MISSING)
+        }
 
     @property
     @abstractmethod
@@ -122,6 +132,14 @@ class Task(ABC):
     @abstractmethod
     def models(self) -> list[str]:
         """The models that it reads."""
+
+    @abstractmethod
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        """The same task, with the new names of some models."""
+
+    def expand(self, groups: Groups) -> Sequence[Self]:
+        """The task, or one for each model where it names a group."""
+        return [self]
 
     def links(self) -> dict[str, Select[int]]:
         """The `model_id` and `dataset_id` whose removal takes the run with it."""
@@ -176,10 +194,15 @@ class ModelTask(Task):
     needs_corpus: ClassVar[bool] = False  # takes a study's `--corpus` if it names none
 
     name: str
+    group: str | None = incidental(None)
+    sweep: str | None = resolved(None, identity=False)  # the study's entry that it is one of
 
     @property
     def configuration(self) -> tuple[str, ...]:
         return (self.name,)
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        return replace(self, name=names.get(self.name, self.name))
 
     @property
     @abstractmethod
@@ -189,6 +212,15 @@ class ModelTask(Task):
     def makes(self, shapes: Shapes) -> Shapes:
         """The models that it will make."""
         return {self.name: None}
+
+    def keeps(self) -> list[str]:
+        """Those of them whose vectors will be stored."""
+        return list(self.makes({}))
+
+    @property
+    def model_group(self) -> str | None:
+        """The group of the models that it makes."""
+        return self.group
 
 
 class Axis(NamedTuple):
@@ -228,6 +260,12 @@ class Evaluation(Task):
     @property
     def models(self) -> list[str]:
         return [self.model]
+
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        return replace(self, model=names.get(self.model, self.model))
+
+    def expand(self, groups: Groups) -> Sequence[Self]:
+        return [replace(self, model=name) for name in expand_groups([self.model], groups)]
 
     def links(self) -> dict[str, Select[int]]:
         model = select(StoredModel.id).filter_by(name=self.model, digest=self.model_digest)

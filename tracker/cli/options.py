@@ -27,6 +27,9 @@ Name = Annotated[str, typer.Option(help="The name to store it under.")]
 OnlyModels = Annotated[
     list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")
 ]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="Add this tag. Repeatable.")]
+Untag = Annotated[list[str] | None, typer.Option(help="Take this tag away. Repeatable.")]
+Note = Annotated[str | None, typer.Option(help="Any text. An empty one removes the note.")]
 RunId = Annotated[int, typer.Argument(help="A run's number, as in `tracker runs list`.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 

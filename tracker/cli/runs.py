@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tracker.cli.options import AsFormat, Format, RunId, Yes, group, here
+from tracker.cli.options import AsFormat, Format, Note, RunId, Tags, Untag, Yes, group, here
 from tracker.cli.terminal import asking, show, show_results
 from tracker.table import Results, Table
 
@@ -43,6 +43,17 @@ def show_(run: RunId, as_format: AsFormat = Format.table) -> None:
         [repr(value) if type(value) is float else value for value in row] for row in facts.rows
     ]
     show_results(Results(facts, [Table(facts.columns, exact), *scores]), as_format)
+
+
+@app.command()
+def edit(run: RunId, tag: Tags = None, untag: Untag = None, note: Note = None) -> None:
+    """Tag a run, or note something about it.
+
+    Example: tracker runs edit 7 --tag paper --note "Table 2"
+    """
+    from tracker.tracking.editing import edit_run
+
+    edit_run(here(), run, tags=tag or [], untag=untag or [], note=note)
 
 
 @app.command()

@@ -1,8 +1,12 @@
 """Stored datasets by name, each in revisions. What they hold is their task's business."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Generic, TypeVar
 
 from sqlalchemy import Connection, Row, func, insert, select
@@ -72,17 +76,20 @@ def set_up(workspace: Workspace) -> None:
 
 
 def import_dataset(
-    workspace: Workspace, kind: str, path: str | Path, name: str, encoding: str | None = None
+    workspace: Workspace, kind: str, source: Any, name: str, encoding: str | None = None
 ) -> Table:
-    """Store `analogies`, `labels` or `similarity`. Changed content becomes a new revision."""
+    """Store a dataset from a path or a frame. Changed content becomes a new revision."""
     kinds = _kinds(workspace)
     validate_choices("kind of dataset", kind, kinds)
     check_name(name)
     if any(name in each.builtin for each in kinds.values()):
         raise TrackerError(f"{name} is a built-in dataset: choose another name.")
-    read = kinds[kind].read(Path(path), encoding)
+    if isinstance(source, str | PathLike):
+        read, origin = kinds[kind].read(Path(source), encoding), file_name(source)
+    else:
+        read, origin = _read_frame(kinds[kind], source, name), "from Python"
     set_up(workspace)
-    changed = save_dataset(workspace, kinds[kind], name, read.content, file_name(path))
+    changed = save_dataset(workspace, kinds[kind], name, read.content, origin)
     counts = kinds[kind].counts(read.content)
     return Table(
         ["name", "revision", "format", *counts],
@@ -170,6 +177,20 @@ def save_dataset(
         )
         kind.store(connection, connection.scalars(added.returning(Dataset.id)).one(), content)
     return True
+
+
+def _read_frame(kind: DatasetKind[T], frame: Any, name: str) -> Reading[T]:
+    """Through the same reader as a file, so that both give the same dataset and the same errors."""
+    if not hasattr(frame, "columns"):
+        raise TrackerError(f"A {type(frame).__name__} is no dataset: give a path or a frame.")
+    with TemporaryDirectory() as folder:
+        file = Path(folder, re.sub(r"[^\w -]", "_", name) + ".csv")  # names a lone category
+        has_header = frame.columns.dtype.kind not in "iu"
+        frame.to_csv(file, index=any(frame.index.names), header=has_header)
+        try:
+            return replace(kind.read(file, "utf-8"), format="frame")
+        except TrackerError as error:
+            raise TrackerError(str(error).replace(str(file), "The frame")) from None
 
 
 def _kinds(workspace: Workspace) -> dict[str, DatasetKind[Any]]:

@@ -1,13 +1,18 @@
 """Bringing models into the store from files and links, opening them, and writing them out."""
 
+from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Row
 
+from tracker.compute import ComputeContext
+from tracker.errors import TrackerError
 from tracker.hashing import content_hash
 from tracker.redaction import public_address
 from tracker.storage.datasets import set_up
+from tracker.storage.metadata import Metadata
 from tracker.storage.models import (
     BUILTIN,
     check_new_name,
@@ -20,15 +25,46 @@ from tracker.storage.outputs import output
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.text.names import file_name, validate_choices
+from tracker.vectors.source import Source
 from tracker.vectors.store import DamagedModel, StoredVectors, open_model, write_model
 
 
 def add_model(
-    workspace: Workspace, path: str | Path, name: str, encoding: str | None = None
+    workspace: Workspace,
+    source: Any,
+    name: str,
+    *,
+    encoding: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    tags: Sequence[str] = (),
+    note: str | None = None,
+    metrics: Mapping[str, float] | None = None,
+    group: str | None = None,
+    step: int | None = None,
 ) -> Table:
-    """Store a model file of any supported format. The file is not needed afterwards."""
+    """Store a model, with what it carries of its experiment. The source is not needed afterwards.
+
+    `source` is a path to any supported format; gensim's KeyedVectors, Word2Vec or FastText;
+    `(words, matrix)`, with an array or a tensor; a frame indexed by word; or a dict of vectors.
+    """
     check_new_name(name)
-    return _import(workspace, Path(path), name, file_name(path), {}, encoding)
+    metadata = Metadata(params or {}, tags, note, metrics or {}, group, step)
+    if isinstance(source, str | PathLike):
+        return _import(workspace, Path(source), name, file_name(source), metadata, encoding)
+    from tracker.vectors.memory import read_object
+
+    with workspace.computing(f"Storing {name}") as context:
+        read = read_object(source, context)
+        read.origin = name
+        _store(workspace, read, name, f"from Python ({type(source).__name__})", metadata, context)
+    return describe_model(workspace, name)
+
+
+def load_vectors(workspace: Workspace, name: str) -> Any:
+    """A stored model as gensim's KeyedVectors."""
+    from tracker.vectors.memory import to_keyed_vectors
+
+    return to_keyed_vectors(load_model(workspace, name))
 
 
 def pull_model(workspace: Workspace, name: str) -> Table:
@@ -50,7 +86,7 @@ def pull_model(workspace: Workspace, name: str) -> Table:
         with store.lock(key), workspace.computing(f"Downloading {name}") as context:
             path, sha256 = download(entry, store.cache_dir("downloads") / key, scratch, context)
         origin = public_address(entry.url)
-        return _import(workspace, path, name, origin, {"sha256": sha256}, entry.encoding)
+        return _import(workspace, path, name, origin, Metadata(), entry.encoding, sha256=sha256)
 
 
 def list_catalogue() -> Table:
@@ -84,7 +120,9 @@ def ready_model(workspace: Workspace, name: str) -> Row[Any]:
 
 
 def load_model(workspace: Workspace, name: str) -> StoredVectors:
-    return open_model(workspace.store.model(ready_model(workspace, name).digest))
+    if not (model := ready_model(workspace, name)).has_vectors:
+        raise TrackerError(f"Only the results of {name} were kept: add its vectors again.")
+    return open_model(workspace.store.model(model.digest))
 
 
 def is_whole(workspace: Workspace, model: Row[Any]) -> bool:
@@ -92,7 +130,7 @@ def is_whole(workspace: Workspace, model: Row[Any]) -> bool:
         open_model(workspace.store.model(model.digest))
     except DamagedModel:
         return False
-    return True
+    return bool(model.has_vectors)
 
 
 def describe_model(workspace: Workspace, name: str) -> Table:
@@ -108,8 +146,9 @@ def _import(
     path: Path,
     name: str,
     origin: str,
-    details: dict[str, Any],
+    metadata: Metadata,
     encoding: str | None,
+    **details: str,
 ) -> Table:
     from tracker.vectors.formats.importing import import_model
 
@@ -118,9 +157,10 @@ def _import(
     with workspace.store.scratch() as scratch, workspace.computing(f"Storing {name}") as context:
         (scratch / "unpacked").mkdir()
         read = import_model(path, scratch / "model", scratch / "unpacked", context, encoding)
-        origin, details = f"{origin} ({read.format})", read.details | details
+        origin, metadata = f"{origin} ({read.format})", metadata.over(read.params)
         with workspace.db.write() as connection:
-            register(workspace, connection, name, scratch / "model", read.summary, origin, details)
+            built = scratch / "model", read.summary
+            register(workspace, connection, name, *built, origin, metadata, details=details)
     for note in read.notes:
         workspace.observer.note(note)
     return describe_model(workspace, name)
@@ -134,7 +174,23 @@ def _has_builtin(workspace: Workspace) -> bool:
 def _store_builtin(workspace: Workspace) -> None:
     from tracker.vectors.builtin import read_builtin
 
-    with workspace.store.scratch() as scratch, workspace.observer.task(f"Storing {BUILTIN}"):
-        summary = write_model(read_builtin(), scratch / "model")
+    with workspace.computing(f"Storing {BUILTIN}") as context:
+        _store(workspace, read_builtin(), BUILTIN, "built in", Metadata(), context)
+
+
+def _store(
+    workspace: Workspace,
+    source: Source,
+    name: str,
+    origin: str,
+    metadata: Metadata,
+    context: ComputeContext,
+) -> None:
+    set_up(workspace)
+    with workspace.store.scratch() as scratch:
+        summary = write_model(source, built := scratch / "model", context)
         with workspace.db.write() as connection:
-            register(workspace, connection, BUILTIN, scratch / "model", summary, "built in", {})
+            metadata = metadata.over(source.params)
+            register(workspace, connection, name, built, summary, origin, metadata)
+    for note in source.notes:
+        workspace.observer.note(note)

@@ -1,39 +1,42 @@
-"""Stored models by name."""
+"""Stored models by name, and their groups."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from sqlalchemy import Connection, Row, insert, select
+from sqlalchemy import Connection, Row, insert, select, update
 
 from tracker.errors import TrackerError
+from tracker.storage.metadata import Metadata
 from tracker.storage.postgres import advisory_lock
-from tracker.storage.tables import StoredModel
+from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
-from tracker.table import Table
-from tracker.text.names import check_name, unknown
+from tracker.text.names import check_name, listed, unknown
 
 if TYPE_CHECKING:
     from tracker.vectors.store import Summary
 
 BUILTIN = "navec-news"
 
+Groups: TypeAlias = Mapping[str, Sequence[str]]  # the models that each name stands for
 
-def list_models(workspace: Workspace) -> Table:
-    """The stored models."""
+
+def model_groups(workspace: Workspace, *, with_vectors: bool = False) -> dict[str, list[str]]:
+    """The models of each group, and of each sweep of a study."""
     m = StoredModel
-    columns = m.name, m.words, m.dim, m.tagged, m.has_subwords.label("subwords"), m.origin
-    table = workspace.db.table(select(*columns).order_by(m.id))
-    if BUILTIN in (row[0] for row in table.rows):
-        return table
-    return Table(
-        table.columns, table.rows, notes=[f"{BUILTIN} is built in and stored on first use."]
-    )
+    query = select(m.name, m.model_group, m.params["sweep"].as_string()).order_by(m.step, m.id)
+    groups = defaultdict(list)
+    for name, *owners in workspace.db.peek(query.where(m.has_vectors) if with_vectors else query):
+        for owner in set(filter(None, owners)):
+            groups[owner].append(name)
+    return dict(groups)
 
 
-def model_names(workspace: Workspace) -> list[str]:
-    """All that can be evaluated with no download."""
-    return list(dict.fromkeys([BUILTIN, *_stored_names(workspace)]))
+def expand_groups(names: Sequence[str], groups: Groups) -> list[str]:
+    """The names, with each group's replaced by those of its models."""
+    return list({model: None for name in listed(names) for model in groups.get(name, [name])})
 
 
 def stored_model(workspace: Workspace, name: str) -> Row[Any] | None:
@@ -43,13 +46,32 @@ def stored_model(workspace: Workspace, name: str) -> Row[Any] | None:
 def require_model(workspace: Workspace, name: str) -> Row[Any]:
     if model := stored_model(workspace, name):
         return model
-    raise unknown("stored model", name, _stored_names(workspace))
+    if members := model_groups(workspace).get(name):
+        raise TrackerError(f"{name} is a group: name one of its models, such as {members[-1]}.")
+    stored = workspace.db.rows(select(StoredModel.name).order_by(StoredModel.id))
+    raise unknown("stored model", name, [model.name for model in stored])
+
+
+def require_models(workspace: Workspace, name: str) -> list[Row[Any]]:
+    """The model of that name, or all in that group."""
+    if stored_model(workspace, name) or not (members := model_groups(workspace).get(name)):
+        return [require_model(workspace, name)]
+    query = select(StoredModel).where(StoredModel.name.in_(members))
+    return workspace.db.rows(query.order_by(StoredModel.step, StoredModel.id))
 
 
 def check_new_name(name: str) -> None:
     check_name(name)
     if name == BUILTIN:
         raise TrackerError(f"{BUILTIN} is the built-in model: choose another name.")
+
+
+def check_free_name(connection: Connection, name: str) -> None:
+    """Models and groups share one set of names, since either is accepted for the other."""
+    if connection.scalar(select(StoredModel.id).filter_by(name=name)):
+        raise name_taken(name)
+    if connection.scalar(select(StoredModel.id).filter_by(model_group=name).limit(1)):
+        raise TrackerError(f"A group is already named {name!r}: choose another name.")
 
 
 def name_taken(name: str) -> TrackerError:
@@ -63,26 +85,39 @@ def register(
     workspace: Workspace,
     connection: Connection,
     name: str,
-    built: Path,
+    built: Path | None,
     summary: "Summary",
     origin: str,
-    details: dict[str, Any],
+    metadata: Metadata,
+    **columns: object,
 ) -> int:
-    """Name a model written in the folder `built`. The same content again repairs its files."""
+    """Name a model written in the folder `built`, or with None one whose vectors are not kept.
+
+    The same content again repairs its files.
+    """
     advisory_lock(connection, "models")
     model = connection.execute(select(StoredModel).where(StoredModel.name == name)).first()
     if model is None:
+        check_free_name(connection, name)
         token = workspace.db.owner.token(name)
-        values = asdict(summary) | {"token": token, "origin": origin, "details": details}
-        added = insert(StoredModel).values(name=name, **values).returning(StoredModel)
-        model = connection.execute(added).one()
+        values = {"token": token, "origin": origin, "details": {}, "has_vectors": False} | columns
+        added = insert(StoredModel).values(name=name, **asdict(summary), **values)
+        model = connection.execute(added.returning(StoredModel)).one()
     elif model.digest != summary.digest:
         raise name_taken(name)
-    workspace.db.owner.hold(workspace.store.model(model.digest))
-    workspace.store.put_model(built, model.digest)
+    annotate(connection, model.id, metadata.over({"dim": summary.dim, **model.params}))
+    if built:
+        connection.execute(update(StoredModel).filter_by(id=model.id).values(has_vectors=True))
+        workspace.db.owner.hold(workspace.store.model(model.digest))
+        workspace.store.put_model(built, model.digest)
     return int(model.id)
 
 
-def _stored_names(workspace: Workspace) -> list[str]:
-    query = select(StoredModel.name).order_by(StoredModel.id)
-    return [name for (name,) in workspace.db.peek(query)]
+def annotate(connection: Connection, model_id: int, metadata: Metadata) -> None:
+    """Change what a model carries, and have its runs mirrored again."""
+    named = select(StoredModel.id).filter_by(name=metadata.group)
+    if metadata.group == BUILTIN or (metadata.group and connection.scalar(named)):
+        raise TrackerError(f"A model is named {metadata.group!r}: give the group another name.")
+    model = connection.execute(select(StoredModel).filter_by(id=model_id)).one()
+    connection.execute(update(StoredModel).filter_by(id=model_id).values(metadata.columns(model)))
+    connection.execute(update(Run).filter_by(model_id=model_id).values(mirrored=None))

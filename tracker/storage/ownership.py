@@ -93,7 +93,8 @@ class Owner:
 
     def references(self, connection: Connection) -> set[Path]:
         """The store's models and classifiers that this database's rows refer to."""
-        models = map(self.store.model, connection.scalars(select(StoredModel.digest)))
+        digests = connection.scalars(select(StoredModel.digest).where(StoredModel.has_vectors))
+        models = map(self.store.model, digests)
         classifiers = map(self.store.classifier, connection.scalars(select(Run.token)))
         return {*models, *classifiers} & set(self.store.items())
 

@@ -15,6 +15,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     func,
+    true,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -48,6 +49,7 @@ class Base(DeclarativeBase):
         float: Double,
         datetime: DateTime(timezone=True),
         dict[str, Any]: JSON,
+        list[str]: JSON,
     }
 
 
@@ -65,8 +67,16 @@ class StoredModel(Base):
     has_subwords: Mapped[bool]
     has_output: Mapped[bool]
     origin: Mapped[str]
-    details: Mapped[dict[str, Any]]
+    details: Mapped[dict[str, Any]]  # of a download
     created_at: Mapped[Created]
+    made_by: Mapped[int | None]  # the id of a run
+    has_vectors: Mapped[bool] = mapped_column(server_default=true())  # its runs stay without
+    params: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    metrics: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    tags: Mapped[list[str]] = mapped_column(server_default="[]")
+    note: Mapped[str | None]
+    model_group: Mapped[str | None] = mapped_column(index=True)
+    step: Mapped[int | None]
 
 
 class Dataset(Base):
@@ -130,6 +140,8 @@ class Run(Base):
     method: Mapped[str] = mapped_column(server_default="")
     seed: Mapped[int | None] = mapped_column(BigInteger)
     traits: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
+    tags: Mapped[list[str]] = mapped_column(server_default="[]")
+    note: Mapped[str | None]
 
 
 class RunMetric(Base):

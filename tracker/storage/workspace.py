@@ -38,13 +38,14 @@ class Workspace:
         folder: str | Path = ".",
         observer: Observer | None = None,
         list_tasks: Callable[[], Sequence[type["Task"]]] = list,
+        db: str | None = None,
     ) -> Self:
         """The workspace of a folder, as the environment overrides it. Nothing is opened yet."""
         folder = Path(folder).resolve()
         store = Store(folder / Path(os.getenv("TRACKER_STORE") or "tracker-store").expanduser())
         return cls(
             folder,
-            Database(os.getenv("TRACKER_DB") or "sqlite:///tracker.db", folder, store),
+            Database(db or os.getenv("TRACKER_DB") or "sqlite:///tracker.db", folder, store),
             store,
             os.getenv("MLFLOW_TRACKING_URI") or "sqlite:///mlflow.db",
             variables.mirrors(),

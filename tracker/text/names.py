@@ -38,11 +38,16 @@ def unknown(what: str, name: str, known: Collection[str], where: str = "") -> Tr
     return TrackerError(f"There is no {what} {name!r}{where and f' {where}'}: {remedy}.")
 
 
+def listed(names: str | Iterable[str] | None) -> list[str]:
+    """Several names, or one given alone."""
+    return [names] if isinstance(names, str) else list(names or ())
+
+
 def validate_choices(
     what: str, names: str | Iterable[str], known: Collection[str], where: str = ""
 ) -> list[str]:
     """The names, each once, after checking that all are known."""
-    names = list(dict.fromkeys([names] if isinstance(names, str) else names))
+    names = list(dict.fromkeys(listed(names)))
     for name in names:
         if name not in known:
             raise unknown(what, name, known, where)

@@ -32,12 +32,14 @@ def describe_run(workspace: Workspace, run_id: int) -> Table:
     """One row with all that is recorded of a run."""
     run = require_run(workspace, run_id)._asdict()
     facts = {
-        name: run[name] for name in ("id", "kind", "name", "status", "attempt", "error", "worker")
+        name: run[name]
+        for name in ("id", "kind", "name", "status", "attempt", "error", "worker", "note")
     }
+    facts["tags"] = ", ".join(run["tags"]) or None
     studies = workspace.db.rows(select(StudyRun.study).filter_by(run_id=run_id).order_by("study"))
     facts["studies"] = ", ".join(name for (name,) in studies) or None
     facts |= {name: _in_utc(run[name]) for name in ("created_at", "started_at", "finished_at")}
-    facts |= {name: value for name, value in run["spec"].items() if value != []}
+    facts |= {name: value for name, value in run["spec"].items() if value not in ([], None)}
     facts |= {f"{step}_seconds": seconds for step, seconds in (run["timings"] or {}).items()}
     facts |= {f"{name}_version": version for name, version in (run["versions"] or {}).items()}
     return Table(list(facts), [list(facts.values())])

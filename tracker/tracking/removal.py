@@ -1,14 +1,13 @@
 """Removing runs, models and datasets, with all that depends on them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import ColumnElement, Delete, Row, delete, insert, select
+from sqlalchemy import ColumnElement, Delete, delete, func, insert, select, update
 
 from tracker.errors import TrackerError
 from tracker.storage.datasets import require_dataset
-from tracker.storage.models import require_model
+from tracker.storage.models import require_models
 from tracker.storage.postgres import advisory_lock
 from tracker.storage.tables import Dataset, RemovedRun, Run, StoredModel
 from tracker.storage.workspace import Workspace
@@ -33,15 +32,42 @@ def remove_run(workspace: Workspace, run_id: int, confirm: Confirm | None = None
     _remove(workspace, delete(Run).filter_by(id=run_id), Run.id == run_id, confirm, title)
 
 
-def remove_model(workspace: Workspace, name: str, confirm: Confirm | None = None) -> None:
-    """Remove a model with its files and its runs. Models derived from it stay."""
-    model = require_model(workspace, name)
+def remove_model(
+    workspace: Workspace, name: str, confirm: Confirm | None = None, *, keep_results: bool = False
+) -> None:
+    """Remove a model, or a group's models, with their files and runs. Derived models stay.
+
+    With `keep_results` only the vectors go.
+    """
+    models = require_models(workspace, name)
+    ids, names = [model.id for model in models], [model.name for model in models]
+    folders = [workspace.store.model(model.digest) for model in models]
+    if keep_results:
+        if confirm:
+            confirm(Table(["model"], [[n] for n in names], "The vectors go, and the runs stay:"))
+        with workspace.db.write() as connection:
+            freed = update(StoredModel).where(StoredModel.id.in_(ids))
+            connection.execute(freed.values(has_vectors=False))
+        release_files(workspace, folders)
+        return
+    # A run that made several models stays as long as one of them does.
+    heir = select(func.max(StoredModel.id)).where(
+        StoredModel.made_by == Run.id, StoredModel.id.not_in(ids)
+    )
+    with workspace.db.write() as connection:
+        shared = update(Run).where(Run.model_id.in_(ids), heir.scalar_subquery().is_not(None))
+        connection.execute(shared.values(model_id=heir.scalar_subquery()))
     making = select(Run).where(Run.dataset_id.is_(None), Run.status == "finished")
-    derived = [run.name for run in workspace.db.rows(making) if run.spec.get("parent") == name]
+    derived = [run.name for run in workspace.db.rows(making) if run.spec.get("parent") in names]
     notes = [f"Derived from it, and kept: {', '.join(derived)}."] if derived else []
-    title = f"The model {name} goes, with its files and these runs:"
-    removal = delete(StoredModel).filter_by(id=model.id)
-    _remove(workspace, removal, Run.model_id == model.id, confirm, title, *notes, files_of=model)
+    subject = (
+        f"The model {name} goes"
+        if names == [name]
+        else f"The group {name} ({', '.join(names)}) goes"
+    )
+    title = f"{subject}, with its files and these runs:"
+    removal = delete(StoredModel).where(StoredModel.id.in_(ids))
+    _remove(workspace, removal, Run.model_id.in_(ids), confirm, title, *notes, folders=folders)
 
 
 def remove_dataset(workspace: Workspace, name: str, confirm: Confirm | None = None) -> None:
@@ -59,7 +85,7 @@ def _remove(
     confirm: Confirm | None,
     title: str,
     *notes: str,
-    files_of: Row[Any] | None = None,
+    folders: Sequence[Path] = (),
 ) -> None:
     if confirm:
         going = runs_table(workspace, runs)
@@ -73,9 +99,7 @@ def _remove(
             connection.execute(removal)  # the database cascades it to all that refers to the row
         # Files go last: a crash here leaves a spare file, never a row without its file.
         files = [workspace.store.classifier(run.token) for run in removed]
-        if files_of:
-            files.append(workspace.store.model(files_of.digest))
-        release_files(workspace, files)
+        release_files(workspace, [*files, *folders])
 
 
 def release_files(workspace: Workspace, files: list[Path]) -> None:

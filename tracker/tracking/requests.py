@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from tracker.errors import TrackerError, Unanswerable
 from tracker.storage.datasets import dataset_names, set_up
-from tracker.storage.models import BUILTIN
+from tracker.storage.models import BUILTIN, expand_groups, model_groups
 from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.task import Evaluation, ModelShape, ModelTask, Task
@@ -40,7 +40,9 @@ def evaluate(
     shapes = _open(workspace)
     tasks: list[Evaluation] = []
     skipped: dict[str, None] = {}
-    for each in grid(workspace, task, models or list(shapes), datasets, methods, all, options):
+    groups = model_groups(workspace, with_vectors=True)
+    names = expand_groups(models, groups) or _with_vectors(workspace)
+    for each in grid(workspace, task, names, datasets, methods, all, options):
         try:
             each.check(workspace, shapes)
             tasks.append(each)
@@ -65,12 +67,14 @@ def evaluate(
 def make_model(
     workspace: Workspace, task: type[ModelTask], *, enqueue_only: bool = False, **options: Any
 ) -> Batch:
-    """Run one task that makes a model."""
+    """Run a task that makes a model: once, or for each model of a group that it reads."""
     _check_options(task, options)
-    making = task(**options)
-    making.check(workspace, _open(workspace))
+    asked, shapes = task(**options), _open(workspace)
+    tasks = asked.expand(model_groups(workspace, with_vectors=True))
+    for each in tasks:
+        each.check(workspace, shapes)
     set_up(workspace)
-    return launch(workspace, [making.resolve(workspace)], enqueue_only=enqueue_only)
+    return launch(workspace, [each.resolve(workspace) for each in tasks], enqueue_only=enqueue_only)
 
 
 def grid(
@@ -101,7 +105,7 @@ def grid(
 
 
 def model_shapes(workspace: Workspace) -> dict[str, ModelShape | None]:
-    """The models that can be evaluated with no download."""
+    """The stored models, and the built-in one."""
     m = StoredModel
     query = select(m.name, m.words, m.dim, m.has_output, m.has_subwords).order_by(m.id)
     stored = {name: ModelShape(*shape) for name, *shape in workspace.db.peek(query)}
@@ -118,6 +122,11 @@ def _open(workspace: Workspace) -> dict[str, ModelShape | None]:
     if workspace.db.exists():
         set_up(workspace)
     return model_shapes(workspace)
+
+
+def _with_vectors(workspace: Workspace) -> list[str]:
+    query = select(StoredModel.name).where(StoredModel.has_vectors).order_by(StoredModel.id)
+    return [BUILTIN, *(name for (name,) in workspace.db.peek(query))]
 
 
 def _check_options(task: type[Task], options: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Source:
     buckets: Iterable[Floats] | None = None
     output: Iterable[Floats] | None = None
     slots: Ints | None = None  # as in `Subwords`
+    params: dict[str, Any] = field(default_factory=dict)  # how it was trained, where that is known
     origin: str = "The new model"  # for messages
     notes: list[str] = field(default_factory=list)  # for the user; writing adds to them
 

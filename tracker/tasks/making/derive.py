@@ -1,17 +1,22 @@
 """A run that makes one model from another."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
+
+from sqlalchemy import Connection, Row, select
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
-from tracker.storage.model_files import load_model, ready_model
-from tracker.storage.models import register
+from tracker.storage.metadata import Metadata
+from tracker.storage.model_files import is_whole, load_model, ready_model
+from tracker.storage.models import Groups, expand_groups, register
+from tracker.storage.tables import StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.task import Computation, Shapes, resolved
 from tracker.tasks.making.building import BuiltModel, build
 from tracker.tasks.making.task import MakeModel
+from tracker.text.names import listed
 from tracker.vectors.recipe import Recipe
 
 
@@ -26,8 +31,7 @@ class Derive(Recipe, MakeModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        others = [self.vocab_of] if isinstance(self.vocab_of, str) else self.vocab_of
-        object.__setattr__(self, "vocab_of", sorted(set(others)))
+        object.__setattr__(self, "vocab_of", sorted(set(listed(self.vocab_of))))
 
     @property
     def models(self) -> list[str]:
@@ -43,6 +47,40 @@ class Derive(Recipe, MakeModel):
         steps = [f"{name}={self.spec[name]}" for name in plain if self.spec[name] != plain[name]]
         return ", ".join([self.summary, *steps, *(f"vocab_of={m}" for m in self.vocab_of)])
 
+    def renamed(self, names: Mapping[str, str]) -> Self:
+        parent, *others = (names.get(name, name) for name in self.models)
+        in_order = [digest for _, digest in sorted(zip(others, self.digests[1:], strict=True))]
+        digests = [self.digests[0], *in_order]
+        return replace(super().renamed(names), parent=parent, vocab_of=others, digests=digests)
+
+    def expand(self, groups: Groups) -> Sequence[Self]:
+        """From a group comes a group: `bert-L4` of the group `bert` gives `NAME-L4`."""
+        task = replace(self, vocab_of=expand_groups(self.vocab_of, groups))
+        if self.parent not in groups:
+            return [task]
+        tasks = []
+        for member in groups[self.parent]:
+            # The narrowest group that holds it: in a sweep, that of its own recipe.
+            own = min((g for g in groups if member in groups[g]), key=lambda g: len(groups[g]))
+            group = self._name_after(own) if own != self.parent else self.group or self.name
+            sweep = self.name if own != self.parent else self.sweep
+            name = self._name_after(member)
+            tasks.append(replace(task, name=name, parent=member, group=group, sweep=sweep))
+        return tasks
+
+    def _name_after(self, member: str) -> str:
+        return f"{self.name}-{member.removeprefix(f'{self.parent}-')}"
+
+    def model_params(self, connection: Connection) -> dict[str, Any]:
+        """Its parent's too, so that the window or the seed is still known."""
+        inherited = connection.scalar(select(StoredModel.params).filter_by(name=self.parent)) or {}
+        own = super().model_params(connection) | {"vocab_of": ", ".join(self.vocab_of) or None}
+        return {name: value for name, value in inherited.items() if name != "dim"} | own
+
+    def lacks_files(self, workspace: Workspace, model: Row[Any]) -> bool:
+        """Vectors that were freed are derived again too."""
+        return not is_whole(workspace, model)
+
     def check(self, workspace: Workspace, shapes: Shapes) -> None:
         super().check(workspace, shapes)
         if parent := shapes[self.parent]:
@@ -50,11 +88,11 @@ class Derive(Recipe, MakeModel):
 
     def resolve(self, workspace: Workspace) -> Self:
         task = replace(self, digests=self._stored_digests(workspace))
-        task.claim_name(workspace)
+        task.claim_names(workspace)
         return task
 
     def prepare(self, workspace: Workspace) -> Computation:
-        self.claim_name(workspace)
+        self.claim_names(workspace)
         return self._computation(workspace)
 
     def params(self, workspace: Workspace) -> dict[str, object]:
@@ -67,10 +105,10 @@ class Derive(Recipe, MakeModel):
             workspace.store.scratch() as scratch,
             workspace.computing(f"Repairing {self.name}") as context,
         ):
-            built = self._computation(workspace)(replace(context, scratch=scratch))
+            (built,) = self._computation(workspace)(replace(context, scratch=scratch))
             with workspace.db.write() as connection:
                 register(
-                    workspace, connection, self.name, built.folder, built.summary, self.origin, {}
+                    workspace, connection, self.name, built.folder, built.summary, "", Metadata()
                 )
 
     def _stored_digests(self, workspace: Workspace) -> list[str]:
@@ -81,11 +119,13 @@ class Derive(Recipe, MakeModel):
         for name, then, now in zip(self.models, self.digests, stored, strict=True):
             if now != then:
                 raise TrackerError(f"the model {name} has been replaced: derive from it again")
+        metadata = Metadata(step=ready_model(workspace, self.parent).step if self.group else None)
         parent, *others = (load_model(workspace, name) for name in self.models)
 
-        def compute(context: ComputeContext) -> BuiltModel:
+        def compute(context: ComputeContext) -> list[BuiltModel]:
             from tracker.vectors.derive import derive
 
-            return build(derive(parent, self, others, context), context)
+            built = build(derive(parent, self, others, context), context)
+            return [built._replace(metadata=metadata)]
 
         return compute

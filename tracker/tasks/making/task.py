@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, select, update
 
 from tracker.storage.database import Database
 from tracker.storage.model_files import is_whole
-from tracker.storage.models import check_new_name, name_taken, register, stored_model
+from tracker.storage.models import check_new_name, name_taken, register
 from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
@@ -36,32 +36,49 @@ class MakeModel(ModelTask):
     def repair(self, workspace: Workspace) -> None:
         """Deal with damaged files of the model that this task made."""
 
-    def check(self, workspace: Workspace, shapes: Shapes) -> None:
-        check_new_name(self.name)
-        super().check(workspace, shapes)
-        if (maker := self._maker(workspace)) and not (
-            maker.kind == self.kind and type(self)(**maker.spec)._recipe() == self._recipe()
-        ):
-            raise name_taken(self.name)
+    def model_params(self, connection: Connection) -> dict[str, Any]:
+        """What its models record of how they were made."""
+        given = {name: self.spec[name] for name in self.options() if name not in ("name", "group")}
+        return given | {"sweep": self.sweep}
 
-    def claim_name(self, workspace: Workspace) -> None:
+    def check(self, workspace: Workspace, shapes: Shapes) -> None:
+        super().check(workspace, shapes)
+        for name in (self.name, *self.makes(shapes)):
+            check_new_name(name)
+        for model in self._stored(workspace):
+            if model.kind != self.kind or type(self)(**model.spec)._recipe() != self._recipe():
+                raise name_taken(model.name)
+
+    def claim_names(self, workspace: Workspace) -> None:
         """Refuse a name that is taken, and see that a model made before is still whole."""
-        if maker := self._maker(workspace):
-            if maker.identity != self.identity():
-                raise name_taken(self.name)
-            if (model := stored_model(workspace, self.name)) and not is_whole(workspace, model):
+        for model in self._stored(workspace):
+            if model.identity != self.identity():
+                raise name_taken(model.name)
+            if self.lacks_files(workspace, model):
                 self.repair(workspace)
 
+    def lacks_files(self, workspace: Workspace, model: Row[Any]) -> bool:
+        return model.has_vectors and not is_whole(workspace, model)
+
     def save(
-        self, workspace: Workspace, connection: Connection, run: Row[Any], result: BuiltModel
+        self, workspace: Workspace, connection: Connection, run: Row[Any], result: list[BuiltModel]
     ) -> Metrics:
-        model_id = register(
-            workspace, connection, self.name, result.folder, result.summary, self.origin, {}
-        )
+        params = self.model_params(connection)
+        for built in result:
+            model_id = register(
+                workspace,
+                connection,
+                built.name or self.name,
+                built.folder,
+                built.summary,
+                self.origin,
+                replace(built.metadata, group=self.model_group).over(params),
+                made_by=run.id,
+            )
+            for note in built.notes:
+                workspace.observer.note(note)
         connection.execute(update(Run).filter_by(id=run.id).values(model_id=model_id))
-        for note in result.notes:
-            workspace.observer.note(note)
-        return {"words": result.summary.words, "dim": result.summary.dim, **result.facts}
+        return {"words": built.summary.words, "dim": built.summary.dim, **built.facts}
 
     def params(self, workspace: Workspace) -> dict[str, object]:
         params = super().params(workspace)
@@ -76,15 +93,15 @@ class MakeModel(ModelTask):
         """One row for each model made."""
         m = StoredModel
         columns = m.name, m.words, m.dim, m.has_subwords.label("subwords"), m.origin
-        query = select(Run.id.label("run_id"), *columns).join(m).where(Run.id.in_(run_ids))
-        return db.table(query).frame()
+        query = select(m.made_by.label("run_id"), *columns).where(m.made_by.in_(run_ids))
+        return db.table(query.order_by(m.id)).frame()
 
     def _recipe(self) -> dict[str, Any]:
         return {k: v for k, v in self.identity_fields().items() if k in self.options()}
 
-    def _maker(self, workspace: Workspace) -> Row[Any] | None:
-        """If the name is taken, the run that made that model: all NULL if none did."""
-        made_it = (Run.model_id == StoredModel.id) & Run.dataset_id.is_(None)
-        query = select(Run.kind, Run.spec, Run.identity).select_from(StoredModel)
-        query = query.outerjoin(Run, made_it).where(StoredModel.name == self.name)
-        return next(iter(workspace.db.peek(query)), None)
+    def _stored(self, workspace: Workspace) -> list[Row[Any]]:
+        """The models that have the names it will give, each with the run that made it, if any."""
+        m = StoredModel
+        query = select(m.name, m.digest, m.has_vectors, Run.kind, Run.spec, Run.identity)
+        query = query.outerjoin(Run, Run.id == m.made_by).where(m.name.in_(self.makes({})))
+        return workspace.db.peek(query)

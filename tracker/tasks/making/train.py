@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from sqlalchemy import Connection
+
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.storage.workspace import Workspace
-from tracker.task import Computation, ModelShape, Shapes, resolved
+from tracker.task import Computation, ModelShape, Shapes, incidental, resolved
 from tracker.tasks.making.building import BuiltModel, build
 from tracker.tasks.making.task import MakeModel
 from tracker.text.names import file_name
@@ -22,18 +24,13 @@ class Train(Training, MakeModel):
     live = True
     needs_corpus = True
 
-    corpus: str = ""
-    encoding: str | None = None  # of the corpus; detected if not given
+    corpus: str = incidental("")  # only its content matters
+    encoding: str | None = incidental(None)  # the digest covers it
     corpus_digest: str = resolved("")
 
     @property
     def version(self) -> int:
         return VERSION
-
-    def identity_fields(self) -> dict[str, Any]:
-        """Where the corpus lies does not matter, and its digest covers the encoding."""
-        fields = super().identity_fields()
-        return {name: v for name, v in fields.items() if name not in ("corpus", "encoding")}
 
     @property
     def models(self) -> list[str]:
@@ -64,7 +61,7 @@ class Train(Training, MakeModel):
         corpus = Path(self.corpus)
         digest = corpus_digest(corpus, self.encoding)
         task = replace(self, corpus=str(corpus.resolve()), corpus_digest=digest)
-        task.claim_name(workspace)
+        task.claim_names(workspace)
         return task
 
     def repair(self, workspace: Workspace) -> None:
@@ -74,10 +71,10 @@ class Train(Training, MakeModel):
         )
 
     def prepare(self, workspace: Workspace) -> Computation:
-        self.claim_name(workspace)
+        self.claim_names(workspace)
         cache = workspace.store.cache_dir("corpora")
 
-        def compute(context: ComputeContext) -> BuiltModel:
+        def compute(context: ComputeContext) -> list[BuiltModel]:
             from tracker.vectors.training.corpus import prepare
             from tracker.vectors.training.trainer import train
 
@@ -86,9 +83,16 @@ class Train(Training, MakeModel):
                 path, digest, self.lemmas, cache, context.scratch, preparing, self.encoding
             )
             source = train(corpus, self, context.part(0.1, 1))
-            return build(source, context, sentences=corpus.sentences, tokens=corpus.tokens)
+            return [build(source, context, sentences=corpus.sentences, tokens=corpus.tokens)]
 
         return compute
+
+    def model_params(self, connection: Connection) -> dict[str, Any]:
+        params = super().model_params(connection) | {"corpus": file_name(self.corpus)}
+        if self.symmetric:
+            params["window"] = self.sides[0]  # a number, to plot against
+        unused = ("encoding",) if self.subwords else ("encoding", "buckets", "min_n", "max_n")
+        return {name: value for name, value in params.items() if name not in unused}
 
     def params(self, workspace: Workspace) -> dict[str, object]:
         return super().params(workspace) | {"corpus": file_name(self.corpus)}

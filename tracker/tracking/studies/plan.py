@@ -1,18 +1,19 @@
 """Checking a whole study before any work starts, and laying out its steps."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, groupby
 from pathlib import Path
 
 from tracker.errors import TrackerError
-from tracker.storage.models import check_new_name
+from tracker.storage.models import Groups, model_groups
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.task import ModelTask
 from tracker.text.names import validate_choices
 from tracker.tracking.requests import model_shapes
-from tracker.tracking.studies.file import Study, find_study, read_study
+from tracker.tracking.studies.file import Grid, Study, find_study, read_study
 from tracker.vectors.catalogue import read_catalogue
 
 
@@ -41,44 +42,63 @@ def make_plan(workspace: Workspace, name: str | Path, corpus: Path | None, seed:
     """Read a study and check all that can be checked. Nothing is written."""
     path = find_study(name)
     try:
-        study = read_study(workspace, path, corpus, seed)
-        plan = Plan(study, _stages(study.models))
-        _check(workspace, plan)
+        return _check(workspace, read_study(workspace, path, corpus, seed))
     except TrackerError as error:
         raise TrackerError(f"{path.name}: {error}") from None
-    return plan
 
 
-def _check(workspace: Workspace, plan: Plan) -> None:
-    study = plan.study
-    made = [*study.pull, *(task.name for task in study.models)]
-    if not (made or study.grids):
+def _check(workspace: Workspace, study: Study) -> Plan:
+    """Go through the steps in order, with the models and groups that each will find."""
+    if not (study.pull or study.models or study.grids):
         raise TrackerError("It has no steps.")
-    validate_choices("catalogue model", study.pull, read_catalogue())
-    for name in made:
-        check_new_name(name)
-        if made.count(name) > 1:
-            raise TrackerError(f"Two steps make the model {name!r}.")
+    made = validate_choices("catalogue model", study.pull, read_catalogue())
     shapes = dict.fromkeys(study.pull) | model_shapes(workspace)
-    for task in chain(*plan.stages):
-        task.check(workspace, shapes)
-        shapes = {**task.makes(shapes), **shapes}
-    for grid in study.grids:
+    groups = model_groups(workspace, with_vectors=True)
+    stages = []
+    for stage in _stages(study.models):
+        stages.append([each for task in stage for each in task.expand(groups)])
+        for task in stages[-1]:
+            task.check(workspace, shapes)
+            models = task.makes(shapes)
+            if twice := set(made).intersection(models):
+                raise TrackerError(f"Two steps make the model {min(twice)!r}.")
+            made += models
+            shapes = {**models, **shapes}
+            for group in filter(None, [task.model_group, task.sweep]):
+                groups[group] = list(dict.fromkeys([*groups.get(group, []), *task.keeps()]))
+    grids = [_expanded(grid, groups) for grid in study.grids]
+    for grid in grids:
         for evaluation in grid.tasks:
             evaluation.check(workspace, shapes)
+    return Plan(replace(study, grids=grids), stages)
+
+
+def _expanded(grid: Grid, groups: Groups) -> Grid:
+    """With a task for each model of a group, and each model's tasks together."""
+    by_model = defaultdict(list)
+    for task in grid.tasks:
+        for each in task.expand(groups):
+            by_model[each.model].append(each)
+    return Grid(grid.title, list(chain(*by_model.values())))
 
 
 def _stages(tasks: list[ModelTask]) -> list[list[ModelTask]]:
-    names = {task.name for task in tasks}
-    order = TopologicalSorter({task.name: names.intersection(task.models) for task in tasks})
+    def needs(task: ModelTask) -> list[int]:
+        return [
+            i
+            for i, other in enumerate(tasks)
+            for name in task.models
+            if name in (other.name, other.model_group, other.sweep, *other.makes({}))
+        ]
+
+    order = TopologicalSorter({i: needs(task) for i, task in enumerate(tasks)})
     try:
         order.prepare()
     except CycleError as error:
-        raise TrackerError(
-            f"These models derive from one another: {', '.join(error.args[1][1:])}."
-        ) from None
+        names = ", ".join(tasks[i].name for i in error.args[1][1:])
+        raise TrackerError(f"These models derive from one another: {names}.") from None
     stages = []
     while ready := order.get_ready():
-        stages.append([task for task in tasks if task.name in ready])
+        stages.append([tasks[i] for i in sorted(ready)])
         order.done(*ready)
     return stages

@@ -17,7 +17,8 @@ from tracker.vectors.subwords import Ngrams, Subwords
 
 MAGIC = b"\xba\x16\x4f\x2f"  # followed by a version; the earliest files have neither
 NEGATIVE_SAMPLING = 2
-SUPERVISED = 3
+CBOW, SUPERVISED = 1, 3
+_PARAMS = "window", "epochs", "min_count", "negative", "sample", "buckets", "min_n", "max_n"
 _SETTINGS = "<12id"
 _DICTIONARY = "<3iq"  # entries, words, labels, tokens
 _ENTRY = re.compile(rb"([^\0]{0,%d}+)\0(.{8})[\0\1]" % MAX_WORD_BYTES, re.DOTALL)
@@ -85,6 +86,8 @@ def read_fasttext(file: File, package: Package) -> Source:
         subwords = Subwords(Ngrams(settings.min_n, settings.max_n), inputs[size:])
     source = word_source(file, package, words[:size], inputs[:size], subwords, compose=True)
     source.counts = counts[:size]
+    source.params = {name: getattr(settings, name) for name in _PARAMS}
+    source.params["algorithm"] = "cbow" if settings.model == CBOW else "skipgram"
     # With hierarchical softmax the rows are a tree's nodes, not words.
     if settings.loss == NEGATIVE_SAMPLING:
         source.output = in_blocks(output, package.context.part(1, 1))

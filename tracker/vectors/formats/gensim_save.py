@@ -4,6 +4,7 @@ import io
 import pickle
 import struct
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,21 @@ _MALFORMED = (
     TypeError,
     ValueError,
 )
+_PARAMS = {"sg": "algorithm", "iter": "epochs", "bucket": "buckets"} | {
+    name: name
+    for name in [
+        "window",
+        "epochs",
+        "min_count",
+        "negative",
+        "hs",
+        "sample",
+        "alpha",
+        "seed",
+        "min_n",
+        "max_n",
+    ]
+}
 
 
 class _MissingArray(TrackerError):
@@ -137,6 +153,10 @@ def _read(root: Any, file: File, package: Package) -> Source:
     subwords = _subwords(model, dim)
     source = word_source(file, package, words, vectors[:size], subwords, compose=finished is None)
     source.counts = _counts(keyed, keys[:size])
+    parts = keyed, model.part("vocabulary"), model.part("trainables"), model
+    source.params = gensim_params(
+        {k: as_numpy(v) for p in parts for k, v in p.attributes.items() if k in _PARAMS}
+    )
     if not subwords and keyed.get("ngrams"):
         source.notes.append("Its n-gram vectors are in an early layout that is not read: left out.")
     try:
@@ -147,6 +167,18 @@ def _read(root: Any, file: File, package: Package) -> Source:
     if output is not None:
         source.output = in_blocks(output[:size], package.context.part(1, 1))
     return source
+
+
+def gensim_params(attributes: dict[str, Any]) -> dict[str, Any]:
+    """A model's hyperparameters, under the names of `tracker run train`."""
+    params = {
+        name: attributes[theirs]
+        for theirs, name in _PARAMS.items()
+        if isinstance(attributes.get(theirs), Real)
+    }
+    if "algorithm" in params:
+        params["algorithm"] = "skipgram" if params["algorithm"] else "cbow"
+    return params
 
 
 def _word(key: Any) -> bytes:
@@ -164,8 +196,11 @@ def _counts(keyed: _SavedObject, keys: list[Any]) -> Ints | None:
         listed = [as_numpy(vocab[as_numpy(key)].state.get("count")) or 0 for key in keys]
     else:
         listed = as_numpy((keyed.get("expandos") or {}).get("count", [0] * len(keys)))
-    counts = np.array(listed[: len(keys)], np.int64).reshape(len(keys))
-    # For vectors read from a word2vec file, gensim makes up counts that fall by one each row.
+    return real_counts(np.array(listed[: len(keys)], np.int64).reshape(len(keys)))
+
+
+def real_counts(counts: Ints) -> Ints | None:
+    """For vectors read from a word2vec file, gensim makes up counts that fall by one each row."""
     invented = len(counts) > 1 and counts[-1] == 1 and (np.diff(counts) == -1).all()
     return None if invented or not counts.any() else counts
 

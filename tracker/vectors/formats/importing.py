@@ -54,7 +54,7 @@ class ImportedModel:
 
     summary: Summary
     format: str
-    details: dict[str, Any]  # what the archive's meta.json says
+    params: dict[str, Any]  # what the file, or the meta.json beside it, says of its training
     notes: list[str]  # lines for the user
 
 
@@ -74,11 +74,11 @@ def import_model(
             format, file = _choose(path, package.files)
             source = format.read(file, package)
             source.origin = str(file.path)
-            details = _details(file, package, source.notes)
+            params = _description(file, package, source.notes) | source.params
             summary = write_model(source, folder, context)
     except OSError as error:
         raise TrackerError(f"Cannot add {error.filename or path}: {error.strerror}.") from error
-    return ImportedModel(summary, format.name, details, source.notes)
+    return ImportedModel(summary, format.name, params, source.notes)
 
 
 def _choose(path: Path, files: list[File]) -> tuple[Format, File]:
@@ -116,7 +116,7 @@ def _why_no_model(files: list[File]) -> str:
     return f"holds no model in a known format ({', '.join(format.name for format in FORMATS)})"
 
 
-def _details(model: File, package: Package, notes: list[str]) -> dict[str, Any]:
+def _description(model: File, package: Package, notes: list[str]) -> dict[str, Any]:
     """The description that NLPL and Navec pack beside a model."""
     for file in package.files:
         if file.path == model.path.with_name("meta.json"):
