@@ -133,9 +133,7 @@ class Owner:
     def _drop_old_marks(self, connection: Connection) -> None:
         """Take back what version 0.1 wrote for this database. Its clones had the same marks."""
         place = self.file and self.store.relative_path(self.file)
-        for model in connection.execute(
-            select(StoredModel.name, StoredModel.token, StoredModel.digest)
-        ):
+        for model in connection.execute(select(StoredModel)):
             if self.file or self.made(model):
                 mark = content_hash([model.token, place])[:32]
                 (self.store.model(model.digest) / "holders" / mark).unlink(missing_ok=True)
