@@ -17,7 +17,7 @@ from tracker.analysis.comparison import compare
 from tracker.analysis.failures import Failures, failures
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
-from tracker.storage import datasets, model_files, model_listing
+from tracker.storage import compaction, datasets, model_files, model_listing
 from tracker.storage.readonly import run_query
 from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
@@ -173,3 +173,4 @@ class Tracker:
     remove_run = _plain(removal.remove_run)
     work = _plain(worker.work)
     sync = _plain(background.sync)
+    compact = _framed(compaction.compact)
