@@ -77,6 +77,7 @@ class StoredModel(Base):
     note: Mapped[str | None]
     model_group: Mapped[str | None] = mapped_column(index=True)
     step: Mapped[int | None]
+    vocabulary_digest: Mapped[str | None]  # NULL in older rows that still have their vectors
 
 
 class Dataset(Base):

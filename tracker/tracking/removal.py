@@ -1,9 +1,11 @@
 """Removing runs, models and datasets, with all that depends on them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import ColumnElement, Delete, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Delete, Row, delete, func, insert, select, update
 
 from tracker.errors import TrackerError
 from tracker.storage.datasets import require_dataset
@@ -46,8 +48,10 @@ def remove_model(
         if confirm:
             confirm(Table(["model"], [[n] for n in names], "The vectors go, and the runs stay:"))
         with workspace.db.write() as connection:
-            freed = update(StoredModel).where(StoredModel.id.in_(ids))
-            connection.execute(freed.values(has_vectors=False))
+            for model in models:
+                words = model.vocabulary_digest or _vocabulary_digest(workspace, model)
+                freed = update(StoredModel).filter_by(id=model.id)
+                connection.execute(freed.values(has_vectors=False, vocabulary_digest=words))
         release_files(workspace, folders)
         return
     # A run that made several models stays as long as one of them does.
@@ -68,6 +72,15 @@ def remove_model(
     title = f"{subject}, with its files and these runs:"
     removal = delete(StoredModel).where(StoredModel.id.in_(ids))
     _remove(workspace, removal, Run.model_id.in_(ids), confirm, title, *notes, folders=folders)
+
+
+def _vocabulary_digest(workspace: Workspace, model: Row[Any]) -> str | None:
+    """What lets `compare` test a model without its vectors. None if they are damaged."""
+    from tracker.vectors.store import DamagedModel, open_model
+
+    with suppress(DamagedModel):
+        return open_model(workspace.store.model(model.digest)).vocabulary.digest()
+    return None
 
 
 def remove_dataset(workspace: Workspace, name: str, confirm: Confirm | None = None) -> None:

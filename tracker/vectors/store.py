@@ -42,6 +42,7 @@ class Summary:
     tagged: bool
     has_subwords: bool
     has_output: bool
+    vocabulary_digest: str
 
 
 class StoredVectors:
@@ -167,7 +168,15 @@ def _write_model(source: Source, folder: Path) -> Summary:
     content = json.dumps([ngrams, *(checksums.get(name) for name in CONTENT)])
     digest = hashlib.sha256(content.encode()).hexdigest()
     words, dim = layout["vectors"][1]
-    return Summary(digest, words, dim, vocabulary.tagged, "buckets" in layout, "output" in layout)
+    return Summary(
+        digest,
+        words,
+        dim,
+        vocabulary.tagged,
+        "buckets" in layout,
+        "output" in layout,
+        vocabulary.digest(),
+    )
 
 
 def _write_array(path: Path, blocks: Iterable[Any]) -> tuple[tuple[str, list[int]], str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from hashlib import sha256
 from itertools import compress, filterfalse, pairwise
 from typing import Self
 from zlib import crc32
@@ -57,6 +58,10 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.ranks)
+
+    def digest(self) -> str:
+        """A hash of the usable entries' keys, whatever their order."""
+        return sha256(self.hashes.tobytes()).hexdigest()
 
     def entry(self, row: int) -> str:
         """A row's entry as the model has it: `Нью::Йорк_PROPN`."""
