@@ -121,6 +121,16 @@ def test_a_changed_param_replaces_the_copy_and_keeps_what_the_user_added(cli):
     assert artifacts(client, new) == sorted([*FILES, "notes.txt"])
 
 
+def test_a_param_that_is_not_ours_stays_with_the_run(cli):
+    set_up(cli)
+    cli(*ONE_RUN)
+    (old,) = mirrored(client := cli.mlflow())
+    client.log_param(old.info.run_id, "mine", "1")
+    cli("sync")
+    (new,) = mirrored(client)
+    assert (new.info.run_id, new.data.params["mine"]) == (old.info.run_id, "1")
+
+
 def test_a_tag_that_the_database_drops_goes_from_the_copy(cli):
     set_up(cli)
     cli(*ONE_RUN)

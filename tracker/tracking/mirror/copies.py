@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from math import nan
 from shutil import copyfile
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import sqlalchemy as sa
@@ -23,7 +23,7 @@ from tracker.tracking.mirror.experiments import Experiments
 
 TOKEN_TAG = "tracker.token"
 OWNER_TAG = "tracker.owner"  # the database that made the copy, which alone may change it
-KEYS_TAG = "tracker.tags"  # which tags are ours, as against those added in MLflow
+KEYS_TAG = "tracker.keys"  # which params and tags are ours, as against those added in MLflow
 FILES_TAG = "tracker.artifacts"  # each artifact's size, set once all are uploaded
 DISCARDED = "discarded"  # in place of the token, on a copy that must stay deleted
 UNFINISHED = "unfinished"  # in `runs.mirrored`, while a run is copied and if that fails
@@ -35,6 +35,23 @@ _STATUS = {
     "failed": "FAILED",
     "cancelled": "KILLED",
 }
+
+
+class Description(NamedTuple):
+    """What a run's copy should have, apart from its results."""
+
+    experiment_id: str
+    name: str
+    params: dict[str, str]
+    tags: dict[str, str]
+
+    def fits(self, copy: Copy) -> bool:
+        return (
+            (copy.info.experiment_id, copy.info.run_name) == (self.experiment_id, self.name)
+            and copy.info.lifecycle_stage == "active"
+            and self.params.items() <= copy.data.params.items()
+            and self.tags.items() <= copy.data.tags.items()
+        )
 
 
 class Copier:
@@ -64,50 +81,49 @@ class Copier:
 
     def _mirror(self, run: sa.Row[Any], edited: bool) -> None:
         experiment_id, copies = self.experiments.ensure(run.kind), self.copies(run.token)
-        task, params = None, None
-        with suppress(TrackerError):  # a task or a method that is not installed here
+        try:
             task = self.workspace.task_of(run)
-            params = as_strings(task.params(self.workspace))
-        if params is None:
-            task, params = None, copies[0].data.params if copies else as_strings(run.spec)
-        tags, status = self._tags(run), _STATUS[run.status]
-
-        def is_level(copy: Copy) -> bool:
-            info, data = copy.info, copy.data
-            found = info.experiment_id, info.lifecycle_stage, info.status, data.params
-            return found == (experiment_id, "active", status, params) and (
-                tags.items() <= data.tags.items()
-            )
-
-        own = [copy for copy in copies if self.owns(copy)]
-        if not own and any(map(is_level, copies)):
+            params = task.params(self.workspace) | {"version": run.version, **(run.traits or {})}
+        except TrackerError:  # its task is not installed here
+            task, params = None, copies[0].data.params if copies else run.spec
+        wanted = Description(experiment_id, run.name, as_strings(params), self._tags(run))
+        status, own = _STATUS[run.status], list(filter(self.owns, copies))
+        if not own and any(wanted.fits(copy) and copy.info.status == status for copy in copies):
             return  # the database that this one was copied from shows the run already
-        tags[KEYS_TAG] = json.dumps(sorted(tags))
-        tags[OWNER_TAG] = " ".join(self._owner_ids)
+
         if own:
             copy = self._one_of(own)
         else:
-            copy = self.client.create_run(
-                experiment_id, _milliseconds(run.started_at), tags, run.name
-            )
-        # MLflow can change neither a run's experiment nor a param.
-        is_outdated = not copy.data.params.items() <= params.items()
-        if is_outdated or copy.info.experiment_id != experiment_id:
-            copy = self.replace(copy, experiment_id, params)
-
-        copy_id = copy.info.run_id
-        for key in set(json.loads(copy.data.tags.get(KEYS_TAG, "[]"))) - tags.keys():
-            if key in copy.data.tags:
-                self.client.delete_tag(copy_id, key)
-        self.log(copy, params=params, tags=tags)
+            tags = {TOKEN_TAG: run.token, OWNER_TAG: " ".join(self._owner_ids)}
+            started = _milliseconds(run.started_at)
+            copy = self.client.create_run(experiment_id, started, tags, run.name)
+        copy = self._describe(copy, wanted)
         if task and task.live and copy.info.status != "FINISHED":
             self.log(copy, metrics={"progress": run.progress}, step=round(100 * run.progress))
-        if copy.info.run_name != run.name or (status != copy.info.status and not run.finished_at):
-            self.client.update_run(copy_id, status, run.name)
-        if run.finished_at and status != copy.info.status:
-            self.client.set_terminated(copy_id, status, _milliseconds(run.finished_at))
+        if status != copy.info.status and run.finished_at:
+            self.client.set_terminated(copy.info.run_id, status, _milliseconds(run.finished_at))
+        elif status != copy.info.status:
+            self.client.update_run(copy.info.run_id, status)
         if run.status == "finished" and (edited or not self._has_all_files(copy)):
             self._log_results(run, task, copy)
+
+    def _describe(self, copy: Copy, wanted: Description) -> Copy:
+        """Set what is wanted, and take away what we set earlier but no longer want."""
+        earlier = json.loads(copy.data.tags.get(KEYS_TAG, '{"params": [], "tags": []}'))
+        params = {k: v for k, v in copy.data.params.items() if k not in earlier["params"]}
+        params |= wanted.params
+        # MLflow can change neither a param nor a run's experiment.
+        is_outdated = not copy.data.params.items() <= params.items()
+        if is_outdated or copy.info.experiment_id != wanted.experiment_id:
+            copy = self.replace(copy, wanted.experiment_id, params)
+        for key in (copy.data.tags.keys() & earlier["tags"]) - wanted.tags.keys():
+            self.client.delete_tag(copy.info.run_id, key)
+        keys = json.dumps({"params": sorted(wanted.params), "tags": sorted(wanted.tags)})
+        tags = wanted.tags | {KEYS_TAG: keys, OWNER_TAG: " ".join(self._owner_ids)}
+        self.log(copy, params=params, tags=tags)
+        if copy.info.run_name != wanted.name:
+            self.client.update_run(copy.info.run_id, name=wanted.name)
+        return copy
 
     def _tags(self, run: sa.Row[Any]) -> dict[str, str]:
         tags: dict[str, object] = {TOKEN_TAG: run.token, "tracker.run_id": run.id}

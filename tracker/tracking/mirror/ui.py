@@ -67,6 +67,8 @@ def serving(
 
 def _links(workspace: Workspace, base: str) -> dict[str, str]:
     found = Mirror(workspace).call(lambda session: session.links()) or {"MLflow": ""}
+    if target.lags(workspace):
+        workspace.observer.note("The MLflow mirror is behind: `tracker sync` says why.")
     return {name: f"{base}/{link}" for name, link in found.items()}
 
 

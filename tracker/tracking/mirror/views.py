@@ -17,7 +17,7 @@ VIEW_TAG = "mlflow.sharedViewState."
 DESCRIPTION_TAG = "mlflow.note.content"
 NAME_COLUMN, DATE_COLUMN = "attributes.`Run Name`", "runDateAndNestInfo"
 TABLE_PIXELS = 950  # the room for columns in a window 1280 px wide
-CHARACTER_PIXELS = 6.4
+CHARACTER_PIXELS = 6.2
 
 HEADLINE = "Mirrored from tracker's database."
 ADVICE = """
@@ -28,8 +28,9 @@ saved view* to keep it. If the Assistant's panel covers columns, close it.
 Clear the search box to see them.
 - The sort score counts what a model cannot answer as wrong. Other scores are over what each model \
 can answer, so they favour small vocabularies: `tracker compare` tests models on equal terms.
-- A score that a run has no answers for is NaN. Where a run lacks a metric altogether, the \
-parallel plot draws it at the top, as if it were the best.
+- A run whose param `leaks` is true has seen its answers, and is ranked here all the same.
+- A score with no answers is NaN, and the parallel plot then leaves the run out. A run that lacks \
+a metric altogether is drawn at the top, as if it were the best.
 """
 
 
@@ -75,8 +76,8 @@ def _view_state(dataset: str | None, shown: tuple[str, ...], longest_name: int) 
     metrics = [f"metrics.`{metric}`" for metric in shown]
     leading = [*metrics, "params.`model_words`"] if dataset else metrics
     columns = [*leading, "tags.`study`"]
-    widths = {column: 36 + _pixels(len(column.split("`")[1])) for column in columns}
-    widths[DATE_COLUMN] = 36 if dataset else 150  # 36 leaves the status icon
+    widths = {column: 40 + _pixels(len(column.split("`")[1])) for column in columns}
+    widths[DATE_COLUMN] = 40 if dataset else 150  # it cannot be hidden; 40 leaves the status
     room = TABLE_PIXELS - sum(widths[column] for column in [DATE_COLUMN, *leading])
     widths[NAME_COLUMN] = min(room, 48 + _pixels(longest_name))
     return {
