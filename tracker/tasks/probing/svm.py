@@ -26,6 +26,7 @@ from tracker.arrays import Bools, Floats
 FIRST_C = 0.01  # a larger C is approached from here in factors of 10, which takes far fewer steps
 TOLERANCE = 1e-5  # on the share of the objective that a Newton step removes
 MAX_STEPS = 200
+DIRECTIONS = 64  # in the preconditioner, which changes the time taken and not the optimum
 
 
 class NewtonSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -124,12 +125,25 @@ def _minimise(x: _Matrix, signs: Floats, final_c: float) -> Floats:
 
 
 def _preconditioner(x: _Matrix, c: float) -> Callable[[Floats], Floats]:
-    """The first Hessian's inverse: whole for the dense columns, which correlate, else diagonal."""
+    """Roughly the first Hessian's inverse, at a cost in proportion to the columns.
+
+    Dense columns correlate, so their leading principal directions are found by a random projection
+    (Halko, Martinsson and Tropp 2011). The sparse ones get the diagonal.
+    """
     width = x.dense.shape[1]
-    dense = x.dense.astype(np.float64)  # float32 would lose the identity beside XᵀX
-    inverse = np.linalg.inv(np.eye(width) + 2 * c * (dense.T @ dense)).astype(np.float32)
+    probes = np.random.default_rng(0).standard_normal((width, min(width, DIRECTIONS)), np.float32)
+    basis = np.linalg.qr(x.dense.T @ (x.dense @ probes)).Q
+    projected = x.dense @ basis
+    variances, rotation = np.linalg.eigh(projected.T @ projected)
+    directions, inverses = basis @ rotation, 1 / (1 + 2 * c * variances.clip(min=0)[:, None])
+    rest = inverses.max()  # every other direction is taken to be like the weakest of these
     diagonal = 1 + 2 * c * x.sparse.power(2).sum(axis=0)[:, None]
-    return lambda v: np.vstack([inverse @ v[:width], v[width:] / diagonal])
+
+    def precondition(v: Floats) -> Floats:
+        dense = rest * v[:width] + directions @ ((inverses - rest) * (directions.T @ v[:width]))
+        return np.vstack([dense, v[width:] / diagonal])
+
+    return precondition
 
 
 def _newton_step(
