@@ -95,7 +95,7 @@ def test_all_skips_what_is_unanswerable_and_a_name_fails(cli):
     (skipped,) = [line for line in result.stderr.splitlines() if "english" in line]
     assert skipped.startswith("Skipped random on english")
     methods = {row["method"] for row in csv.DictReader(io.StringIO(result.stdout))}
-    assert len(methods) == 8 and "3cosavg-insample" not in methods
+    assert len(methods) == 10 and methods.isdisjoint(["3cosavg-insample", "hybrid"])
 
     result = cli.attempt(
         "run",
@@ -114,22 +114,27 @@ def test_all_skips_what_is_unanswerable_and_a_name_fails(cli):
     assert "leaks" in result.stdout
 
 
-def test_solve_agrees_with_the_run(cli):
-    tiny.set_up(cli)
-    cli("run", "analogies", "--all", "--model", "tiny", "--suite", "capitals")
-    stored = cli.sql(
-        "select * from analogy_predictions where b = 'берлин' and coalesce(a, 'рим') = 'рим'"
-    )
-    solved = cli.json("solve", "tiny", "Рим", "Италия", "берлин", "--top", 1)
-    solved += cli.json(
-        "solve", "tiny", "берлин", "--category", "capital", "--suite", "capitals", "--top", 1
-    )
-    assert {
-        row["method"]: (row["word"], pytest.approx(row["score"], abs=1e-6)) for row in solved
-    } == {row["method"]: (row["predicted"], row["score"]) for row in stored}
-    outside = cli.json("solve", "tiny", "стол", "--category", "capital", "--suite", "capitals")
-    assert len(outside) == 3 * 5 and "стол" not in {row["word"] for row in outside}
-    assert "'осло'" in cli.error("solve", "tiny", "рим", "италия", "осло")
+def test_the_spelling_baseline_is_shown_but_never_as_the_models_score(cli):
+    tiny.add_random(cli, "random")
+    run = ("run", "analogies", "--model", "random", "--suite", "random")
+    printed = cli(*run, "--method", "spelling", "--method", "3cosavg").stdout
+    assert "spelling is a baseline that uses no vectors" in printed
+    for view in ("analogy_summary", "analogy_scores"):
+        assert cli.sql(f"select method from {view}") == [{"method": "3cosavg"}]
+    assert cli.sql("select method from analogy_baselines") == [{"method": "spelling"}]
+    ranked = cli.sql("select run_id from run_metrics where metric = 'strict_accuracy'")
+    assert ranked == [{"run_id": 2}]
+    assert {row["method"] for row in cli.json("failures")} == {"3cosavg"}
+    assert "spelling baseline" in cli("compare").stdout
+
+
+def test_a_set_methods_failed_pairs_are_ordered_by_rank(cli):
+    tiny.add_random(cli, "random")
+    cli("run", "analogies", "--model", "random", "--suite", "random", "--method", "3cosavg")
+    worst = cli.sql("select b, expected_rank from failed_analogies order by expected_rank desc")
+    listed = cli.json("failures", "--by", "target")
+    assert [row["best_rank"] for row in listed] == [row["expected_rank"] for row in worst]
+    assert listed[0]["source"] == worst[0]["b"]
 
 
 def test_similarity(cli):

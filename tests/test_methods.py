@@ -5,17 +5,18 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from formulas import PAIRWISE, SETS, unit
+from formulas import PAIRWISE, SETS, Given, unit
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.resources import SEEDS
-from tracker.tasks.analogies import search, solvers
+from tracker.tasks.analogies import ranker, search, solvers
 from tracker.tasks.analogies.evaluation import evaluate, find_correct
 from tracker.tasks.analogies.files import read_analogies
 from tracker.tasks.analogies.methods import METHODS, query_method, random_words
 from tracker.tasks.analogies.outcomes import Outcome
 from tracker.tasks.analogies.pairs import embed_pairs
+from tracker.tasks.analogies.solving import set_question, top_answers
 from tracker.tasks.analogies.suite import Category, Pair
 from tracker.text.keys import Word
 from tracker.vectors.builtin import read_builtin
@@ -29,6 +30,7 @@ TILE = 64
 @pytest.fixture
 def small_tiles(monkeypatch):
     monkeypatch.setattr(search, "TILE", TILE)
+    monkeypatch.setattr(ranker, "SHORTLIST", 30)
 
 
 def stored(folder, entries, vectors):
@@ -80,21 +82,23 @@ def by_formula(model, suite, name, seed):
         return [row for word in words for row in usable if entries[row].lower() == word.text]
 
     def vector(*words):
-        return v[usable.index(rows(*words)[0])]
+        return v[place(*words)]
 
     def known(p):
         return rows(p.source) and rows(*p.targets)
+
+    def place(*words):
+        return usable.index(rows(*words)[0])
 
     def question(scores, asked, *inputs):
         everywhere = np.full(len(entries), np.nan)
         # Equal vectors get equal scores, however the products were rounded.
         _, first, same = np.unique(v, axis=0, return_index=True, return_inverse=True)
-        everywhere[usable] = scores[first][same]
+        by_vector_alone = name not in ("lrcos-plus", "spelling", "hybrid")
+        everywhere[usable] = scores[first][same] if by_vector_alone else scores
         return everywhere, rows(*asked.targets), rows(asked.source, *inputs)
 
-    embedded = embed_pairs(model, suite)
-    embedded = embedded.where(embedded.known)
-    for category, span in zip(suite, embedded.spans, strict=True):
+    for category in suite:
         if name in PAIRWISE:
             for asked, example in permutations(category.pairs, 2):
                 if not (known(asked) and known(example)):
@@ -114,10 +118,17 @@ def by_formula(model, suite, name, seed):
             if not (known(asked) and others):
                 yield None
                 continue
-            sources = np.array([vector(p.source) for p in others])
-            targets = np.array([vector(*p.targets) for p in others])
-            noise = random_words(embedded, span, seed)
-            yield question(SETS[name](v, vector(asked.source), sources, targets, noise), asked)
+            given = Given(
+                v,
+                [entries[row].lower() for row in usable],
+                model.vocabulary.ranks[usable],
+                place(asked.source),
+                [place(p.source) for p in others],
+                [place(*p.targets) for p in others],
+                [usable.index(row) for p in others for row in rows(*p.targets)],
+                random_words(model, len(others), seed),
+            )
+            yield question(SETS[name](given), asked)
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -138,6 +149,9 @@ def test_answers_and_ranks_match_the_formula(name, tmp_path_factory, small_tiles
 
 def check(scores, right, excluded, row, score, rank, outcome):
     scores[excluded] = np.nan
+    if np.isnan(scores).all():
+        assert (row, rank) == (-1, 0)
+        return
     assert scores[row] == pytest.approx(np.nanmax(scores), abs=CLOSE, rel=CLOSE)
     assert score == pytest.approx(scores[row], abs=CLOSE, rel=3 * CLOSE)
     assert (outcome == Outcome.correct) == (rank == 1) == (row in right)
@@ -145,7 +159,7 @@ def check(scores, right, excluded, row, score, rank, outcome):
     if np.isnan(scores[right]).all():
         assert rank == 0
         return
-    best = min(right, key=lambda row: (-np.nan_to_num(scores[row], nan=-9), row))
+    best = min(right, key=lambda row: (-np.nan_to_num(scores[row], nan=-np.inf), row))
     gap = np.delete(scores, right) - scores[best]
     tied = np.sum((gap == 0) & (np.delete(np.arange(len(scores)), right) < best))
     unsure = np.sum((gap != 0) & (np.abs(gap) <= CLOSE))
@@ -217,6 +231,71 @@ def test_linzens_check_lets_the_inputs_compete(name, tmp_path, small_tiles):
     hits = [np.nanargmax(scores) in right for scores, right, _ in by_formula(model, suite, name, 0)]
     (score,) = evaluate(model, suite, METHODS[name], 0, ComputeContext()).scores
     assert 0 < score.accuracy_unexcluded == np.mean(hits) < score.accuracy
+
+
+SET_METHODS = [name for name in SETS if not METHODS[name].leaks]
+
+
+def inflected(folder, order=slice(None)):
+    """Stems, their forms with a prefix or either of two endings, and noisy vectors that agree."""
+    rng = np.random.default_rng(0)
+    stems = ["".join(rng.choice(list("bdfgklmn"), 4)) + rng.choice(["a", "o"]) for _ in range(40)]
+    patterns = ("{}", "{}s", "{}es", "un{}")
+    entries = np.array([pattern.format(stem) for stem in stems for pattern in patterns])
+    vectors = rng.normal(size=(40, 1, 20)) + rng.normal(size=(4, 20)) + rng.normal(size=(40, 4, 20))
+    pairs = [pair(s, rng.choice(patterns[1:], p=[0.6, 0.3, 0.1]).format(s)) for s in stems[:25]]
+    return stored(folder, entries[order].tolist(), vectors.reshape(-1, 20)[order]), pairs
+
+
+@pytest.mark.parametrize("name", ["lrcos-plus", "spelling", "hybrid"])
+def test_ranks_match_the_formula_on_words_with_affixes(name, tmp_path, small_tiles):
+    model, pairs = inflected(tmp_path)
+    suite = (Category("c", tuple(pairs)),)
+    found = evaluate(model, suite, METHODS[name], 0, ComputeContext()).predictions
+    assert 1 in found.rank and found.rank.max() > 1
+    for q, question in enumerate(by_formula(model, suite, name, 0)):
+        check(*question, found.row[q], found.score[q], found.rank[q], found.outcome[q])
+
+
+@pytest.mark.parametrize("name", SET_METHODS)
+def test_a_set_method_never_sees_the_asked_answer(name, tmp_path, small_tiles):
+    model, (asked, *others) = inflected(tmp_path)
+    suites = [
+        (Category("c", (p, *others)),)
+        for p in (asked, pair(asked.source.text, model.vocabulary.entry(159)))
+    ]
+    one, other = (
+        evaluate(model, s, METHODS[name], 0, ComputeContext()).predictions for s in suites
+    )
+    assert (one.row[0], one.score[0]) == (other.row[0], pytest.approx(other.score[0], abs=CLOSE))
+
+
+def test_a_new_word_may_take_an_answer_that_several_pairs_share(tmp_path):
+    rng = np.random.default_rng(0)
+    answers = rng.normal(size=(4, 50))
+    sources = np.tile(answers, (4, 1)) + rng.normal(size=(16, 50))
+    vectors = np.vstack([answers + rng.normal(size=50), sources, rng.normal(size=(80, 50))])
+    model = stored(tmp_path, [f"w{row}" for row in range(100)], vectors)
+    category = Category("c", tuple(pair(f"w{i}", f"w{i % 4}") for i in range(4, 19)))
+    solved = top_answers(set_question(model, category, Word("w19")), 1, None).records()
+    assert {row["method"]: row["word"] for row in solved}["lrcos-plus"] == "w3"
+
+
+def test_lrcos_draws_the_same_words_whatever_the_order_of_rows(tmp_path):
+    def scores(folder, order):
+        model, pairs = inflected(tmp_path / folder, order)
+        suite = (Category("c", tuple(pairs)),)
+        return evaluate(model, suite, METHODS["lrcos"], 0, ComputeContext()).predictions.score
+
+    assert scores("forward", slice(None)) == pytest.approx(scores("back", slice(None, None, -1)))
+
+
+def test_other_pairs_share_no_lemma_with_the_asked_one(tmp_path):
+    words = ["бегал", "прибегал", "бегаем", "прибегаем", "нёс", "принёс"]
+    model = stored(tmp_path, words, np.eye(6))
+    suite = (Category("c", tuple(map(pair, words[::2], words[1::2]))),)
+    ((_, others),) = embed_pairs(model, suite).others()
+    assert others.tolist() == [[0, 0, 1], [0, 0, 1], [1, 1, 0]]
 
 
 def test_geometry_finds_two_directions_and_an_outlier(tmp_path):

@@ -23,7 +23,7 @@ from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
 from tracker.task import Evaluation, Task
 from tracker.tasks import all_tasks
-from tracker.tasks.analogies.commands import run_analogies, solve
+from tracker.tasks.analogies.commands import neighbours, run_analogies, solve
 from tracker.tasks.analogies.task import Analogies
 from tracker.tasks.making.commands import derive_model, train_model
 from tracker.tasks.making.derive import Derive
@@ -145,6 +145,7 @@ class Tracker:
     evaluate = _framed(requests.evaluate)
     run_study = _framed(running.run_study)
     solve = _framed(solve)
+    neighbours = _framed(neighbours)
     label = _framed(label)
     compare = _framed(compare)
     failures = _framed(failures)

@@ -12,7 +12,18 @@ FROM current_runs r
 JOIN analogy_runs ar ON ar.run_id = r.run_id
 JOIN analogy_results s ON s.run_id = r.run_id
 JOIN categories c ON c.id = s.category_id
-JOIN datasets d ON d.id = r.dataset_id;
+JOIN datasets d ON d.id = r.dataset_id
+WHERE ar.method <> 'spelling';
+
+-- The baseline uses no vectors, so it is kept out of the views that rank models.
+CREATE VIEW analogy_baselines AS
+SELECT r.run_id, r.model, r.dataset AS suite, c.name AS category, ar.method,
+       s.questions, s.answerable, s.correct, s.accuracy, s.strict_accuracy, s.in_mean
+FROM current_runs r
+JOIN analogy_runs ar ON ar.run_id = r.run_id
+JOIN analogy_results s ON s.run_id = r.run_id
+JOIN categories c ON c.id = s.category_id
+WHERE ar.method = 'spelling';
 
 CREATE VIEW analogy_summary AS
 SELECT r.run_id, r.model, r.dataset AS suite, ar.method, ar.accuracy,
@@ -21,7 +32,8 @@ SELECT r.run_id, r.model, r.dataset AS suite, ar.method, ar.accuracy,
        ar.questions, ar.answerable, ar.correct, d.revision, ar.strict_accuracy
 FROM current_runs r
 JOIN analogy_runs ar ON ar.run_id = r.run_id
-JOIN datasets d ON d.id = r.dataset_id;
+JOIN datasets d ON d.id = r.dataset_id
+WHERE ar.method <> 'spelling';
 
 CREATE VIEW all_analogy_predictions AS
 -- CROSS JOIN fixes SQLite's join order: runs and categories are narrowed first.

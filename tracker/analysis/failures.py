@@ -154,6 +154,8 @@ def failures(
         able = [name for name, task in workspace.evaluations.items() if task.failures()]
         validate_choices("kind of run with failures", kind, able)
     runs = selection.select_runs(workspace, models, kind, datasets, methods)
+    # A baseline's failures are not the model's, so it is read only when named or alone.
+    runs = [run for run in runs if methods or not run.is_baseline] or runs
     runs, categories = selection.with_categories(workspace, runs, categories)
     outcomes = [outcomes] if isinstance(outcomes, str) else outcomes
     readers = _readers(workspace, runs, outcomes, by)

@@ -1,4 +1,4 @@
-"""`tracker sql`, `solve` and `label`."""
+"""`tracker sql`, `solve`, `neighbours` and `label`."""
 
 import io
 import sys
@@ -35,6 +35,7 @@ def solve(
         str | None, typer.Option(help="The category's suite, if not the built-in one.")
     ] = None,
     top: Annotated[int, typer.Option(help="Answers from each method.")] = 5,
+    expect: Annotated[str | None, typer.Option(help="Also show where this word ranks.")] = None,
     as_format: AsFormat = Format.table,
 ) -> None:
     """Show each method's top answers to one question.
@@ -43,7 +44,24 @@ def solve(
     """
     from tracker.tasks.analogies.commands import solve
 
-    show(solve(here(), model, *words, category=category, suite=suite, top=top), as_format)
+    answers = solve(here(), model, *words, category=category, suite=suite, top=top, expect=expect)
+    show(answers, as_format)
+
+
+@app.command()
+def neighbours(
+    model: Annotated[str, typer.Argument(help="A stored model.")],
+    words: Annotated[list[str], typer.Argument(help="One or more words.")],
+    top: Annotated[int, typer.Option(help="Neighbours of each word.")] = 10,
+    as_format: AsFormat = Format.table,
+) -> None:
+    """Show the words nearest to a word.
+
+    Example: tracker neighbours navec-news кошка
+    """
+    from tracker.tasks.analogies.commands import neighbours
+
+    show(neighbours(here(), model, *words, top=top), as_format)
 
 
 @app.command()

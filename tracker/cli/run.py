@@ -38,7 +38,8 @@ def analogies(
         list[str] | None,
         typer.Option(
             help="3cosadd, 3cosmul, only-b, ignore-a, pair-direction, 3cosavg, 3cosavg-local, "
-            "lrcos, or the leaking 3cosavg-insample. Repeatable. Default: 3cosadd and 3cosavg."
+            "lrcos, lrcos-plus, the baseline spelling, hybrid, or the leaking 3cosavg-insample. "
+            "Repeatable. Default: 3cosadd and 3cosavg."
         ),
     ] = None,
     suite: Annotated[

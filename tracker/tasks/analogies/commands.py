@@ -1,4 +1,4 @@
-"""`run analogies` and `solve`."""
+"""`run analogies`, `solve` and `neighbours`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,8 +8,8 @@ from tracker.storage.datasets import dataset_names, load_dataset, require_datase
 from tracker.storage.model_files import load_model
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
+from tracker.tasks.analogies import solving
 from tracker.tasks.analogies.dataset import BUILTIN_SUITE
-from tracker.tasks.analogies.solving import Solution, solve_in_category, solve_pairwise
 from tracker.tasks.analogies.task import Analogies
 from tracker.text.names import validate_choices
 from tracker.text.tags import parse_word
@@ -36,19 +36,39 @@ def solve(
     category: str | None = None,
     suite: str | None = None,
     top: int = 5,
+    expect: str | None = None,
 ) -> Table:
-    """The top answers to `a, a*, b` by each pairwise method, or to `b` by each set method."""
+    """The top answers to `a, a*, b` by each pairwise method, or to `b` by each set method.
+
+    With `expect`, each method also gives that word's rank.
+    """
     if len(words) != (1 if category else 3):
         raise TrackerError("Give a model and then three words, A A* B, or one word and --category.")
-    if top < 1:
-        raise TrackerError(f"--top is 1 or more, not {top}.")
+    _check_top(top)
     *example, b = map(parse_word, words)
+    expected = None if expect is None else parse_word(expect)
     vectors = load_model(workspace, model)
     if category is None:
-        return Table(Solution._fields, solve_pairwise(vectors, example[0], example[1], b, top))
+        question = solving.pairwise_question(vectors, example[0], example[1], b)
+        return solving.top_answers(question, top, expected)
     suite, kind = suite or BUILTIN_SUITE, Analogies.dataset_kind
     validate_choices(kind.noun, suite, dataset_names(workspace, kind))
     content = load_dataset(workspace, suite, require_dataset(workspace, suite).revision)
     categories = {each.name: each for each in content}
     validate_choices("category", category, categories, f"in {suite} (see --suite)")
-    return Table(Solution._fields, solve_in_category(vectors, categories[category], b, top))
+    question = solving.set_question(vectors, categories[category], b)
+    return solving.top_answers(question, top, expected)
+
+
+def neighbours(workspace: Workspace, model: str, *words: str, top: int = 10) -> Table:
+    """The entries nearest to each word by cosine, with their frequency ranks."""
+    if not words or not all(isinstance(word, str) for word in words):
+        raise TrackerError("Give a model and then one or more words, each on its own.")
+    _check_top(top)
+    vectors = load_model(workspace, model)
+    return solving.nearest_neighbours(vectors, list(map(parse_word, words)), top)
+
+
+def _check_top(top: int) -> None:
+    if top < 1:
+        raise TrackerError(f"--top is 1 or more, not {top}.")

@@ -16,7 +16,7 @@ from tracker.tasks.analogies import stored
 from tracker.tasks.analogies.outcomes import Outcome
 from tracker.tasks.analogies.stored import Layout
 from tracker.tasks.analogies.suite import Pair
-from tracker.tasks.analogies.tables import PredictedEntry
+from tracker.tasks.analogies.tables import PredictedEntry, Prediction
 from tracker.text.keys import key
 
 COLUMNS = [  # those of the view `failed_analogies`
@@ -102,7 +102,25 @@ class FailedQuestions(FailureReader):
         pairs = pd.DataFrame(rows, columns=[*names, "failed", "asked"])
         pairs = pairs.groupby(names, sort=False, as_index=False).sum()
         pairs = pairs[pairs["failed"] > 0].assign(share=lambda f: f["failed"] / f["asked"])
-        return shortened(pairs.sort_values(["share", "asked"], ascending=False), limit)
+        # A set method asks a pair once, so its rank is what tells one failure from another.
+        ranks = pd.DataFrame(self._set_ranks(role), columns=[*names, "best_rank"])
+        best = ranks.astype({"best_rank": float}).groupby(names, as_index=False).min()
+        pairs = pairs.merge(best.astype({"best_rank": "Int64"}), "left", names)
+        pairs.attrs["details"] = ["best_rank"] if ranks.empty else []
+        order = ["share", "asked", "best_rank"]
+        return shortened(pairs.sort_values(order, ascending=False), limit)
+
+    def _set_ranks(self, role: str) -> Iterator[tuple[str, str, str, str, int | None]]:
+        """The pair and the right answer's rank, for each failure of a set method."""
+        for run, layout, _, _, failed in self._blocks if role == "target" else ():
+            if not run.traits["pairwise"] and failed.any():
+                query = select(Prediction.target, Prediction.expected_rank)
+                for i, rank in self.db.rows(
+                    query.filter_by(run_id=run.run_id, category_id=layout.id)
+                ):
+                    if failed[i]:
+                        pair = layout.pairs[i]
+                        yield run.dataset, layout.name, pair.source.text, _expected(pair), rank
 
     def by_answer(self, limit: int) -> pd.DataFrame:
         """The commonest wrong answers of each model."""

@@ -107,6 +107,23 @@ def score_own_words(
 
 
 @compiled()
+def keep_highest(scores: Floats, rows: Ints, kept: Best) -> None:
+    """Merge a tile's scores, (queries, tile), into each query's highest so far, (queries, any)."""
+    last = kept.score.shape[1] - 1
+    for q in range(len(scores)):
+        lowest = kept.score[q, last]
+        for column in range(len(rows)):
+            score = scores[q, column]
+            if score > lowest:
+                k = last
+                while k and score > kept.score[q, k - 1]:
+                    kept.score[q, k], kept.row[q, k] = kept.score[q, k - 1], kept.row[q, k - 1]
+                    k -= 1
+                kept.score[q, k], kept.row[q, k] = score, rows[column]
+                lowest = kept.score[q, last]
+
+
+@compiled()
 def sweep(
     of_example: Floats,
     of_target: Floats,

@@ -14,22 +14,22 @@ def sigmoid(x: Floats) -> Floats:
 
 
 def fit_weighted(examples: Floats, positive: Bools, weights: Floats) -> tuple[Floats, Floats]:
-    """Minimise the weighted log loss + |w|² / 2 for each row of `weights`: scikit-learn's C = 1.
+    """Minimise the weighted log loss + |w|² / 2 for each row of `weights`: liblinear with C = 1.
 
     From examples (n, dim), positive (n,) and weights (fits, n), gives coefficients (fits, dim)
-    and intercepts (fits, 1). This is Newton's method with each example's highest curvature in any
-    fit standing for all, so that a step of all the fits is a few matrix products.
+    and intercepts (fits, 1), which are penalised too. This is Newton's method with each example's
+    highest curvature in any fit standing for all, so that a step of all the fits is a few matrix
+    products.
     """
     basis, coordinates = np.linalg.qr(examples.T)  # the solution lies in the examples' span
     x = np.hstack([coordinates.T, np.ones((len(examples), 1))])
-    penalty = np.append(np.ones(len(coordinates)), 0)
     solution = ahead = np.zeros((len(weights), x.shape[1]))
     age = np.zeros((len(weights), 1))
     while True:
-        chance = sigmoid(ahead @ x.T)
-        gradient = weights * (chance - positive) @ x + penalty * ahead
-        curvature = (weights * chance * (1 - chance)).max(axis=0)
-        step = gradient @ np.linalg.inv(x.T * curvature @ x + np.diag(penalty))
+        probability = sigmoid(ahead @ x.T)
+        gradient = weights * (probability - positive) @ x + ahead
+        curvature = (weights * probability * (1 - probability)).max(axis=0)
+        step = gradient @ np.linalg.inv(x.T * curvature @ x + np.eye(x.shape[1]))
         moved, solution = ahead - step - solution, ahead - step
         if np.abs(step).max() < TOLERANCE:
             break

@@ -8,9 +8,18 @@ import numpy as np
 from tracker.arrays import Bools, Floats
 from tracker.tasks.analogies.formula import Formula, cosine_to, dot_products
 from tracker.tasks.analogies.logistic import fit_weighted, sigmoid
-from tracker.tasks.analogies.pairs import Pairs, inverse, unit
+from tracker.tasks.analogies.pairs import inverse, unit
 from tracker.tasks.analogies.questions import Questions
-from tracker.tasks.analogies.solvers import FormulaSolver, QueryFunction, QuerySolver, Solver
+from tracker.tasks.analogies.ranker import hybrid, lr_cos_plus
+from tracker.tasks.analogies.solvers import (
+    FormulaSolver,
+    QueryFunction,
+    QuerySolver,
+    ShortlistSolver,
+    Solver,
+)
+from tracker.tasks.analogies.spelling import spelling
+from tracker.vectors.model import Vectors
 
 
 def cos_add(questions: Questions) -> Formula:
@@ -83,23 +92,20 @@ def cos_avg_insample(questions: Questions) -> Formula:
 
 
 def lr_cos(questions: Questions) -> Formula:
-    """P(v is a target word) cos(v, b). Drozd et al. 2016."""
+    """P(v is a target word) cos(v, b). Drozd et al. 2016, with the regression of their vecto.
+
+    Its negatives are each source four times and one random word a pair, and its classes balance.
+    """
     pairs = questions.pairs
     weights, intercept = np.zeros_like(pairs.source), np.zeros((len(pairs.source), 1), np.float32)
-    for span, others in pairs.others():
-        if not (fitted := others.any(axis=1)).any():
-            continue
-        noise = random_words(pairs, span, questions.seed)
-        others = others[fitted]
-        positive = others / others.sum(axis=1, keepdims=True)
-        negative = np.hstack([others, np.ones((len(others), len(noise)))])
-        examples = others.sum(axis=1, keepdims=True) + negative.sum(axis=1, keepdims=True)
-        balanced = (
-            np.hstack([positive, negative / negative.sum(axis=1, keepdims=True)]) * examples / 2
-        )
+    for span, asked, others in questions.with_others():
+        counts = others.sum(axis=1, keepdims=True)
+        noise = random_words(pairs.model, int(counts.max()), questions.seed)
         words = np.vstack([pairs.star[span], pairs.source[span], noise])
         is_target = np.arange(len(words)) < others.shape[1]
-        weights[span][fitted], intercept[span][fitted] = fit_weighted(words, is_target, balanced)
+        repeats = np.hstack([others, 4 * others, np.arange(len(noise)) < counts])
+        balanced = repeats * np.where(is_target, 3, 3 / 5)  # each class weighs half of 6 a pair
+        weights[span][asked], intercept[span][asked] = fit_weighted(words, is_target, balanced)
     products = dot_products(pairs.source, weights)
 
     def terms(v: Floats) -> tuple[Floats, Floats]:
@@ -110,13 +116,12 @@ def lr_cos(questions: Questions) -> Formula:
     return Formula(terms, product=True)
 
 
-def random_words(pairs: Pairs, span: slice, seed: int) -> Floats:
-    """LRCos's extra negatives: unit vectors of as many outside words as there are known pairs."""
-    usable, wanted = pairs.model.vocabulary.usable, int(pairs.known[span].sum())
-    own = np.union1d(pairs.source_rows[span], pairs.answer_rows[span])
-    spare = len(own) + len(usable) - int(usable.sum())
-    rows = np.random.default_rng(seed).choice(len(usable), min(wanted + spare, len(usable)), False)
-    return unit(pairs.model.vectors[rows[usable[rows] & ~np.isin(rows, own)][:wanted]])
+def random_words(model: Vectors, count: int, seed: int) -> Floats:
+    """Unit vectors of entries drawn by their keys, so that the order of rows has no say."""
+    by_key = model.vocabulary.hashed_rows
+    return unit(
+        model.vectors[by_key[np.random.default_rng(seed).integers(len(by_key), size=count)]]
+    )
 
 
 def _cosine_to_sum(questions: Questions, of_example: Floats, of_target: Floats) -> Formula:
@@ -144,7 +149,9 @@ class Method:
     solver: Solver
     pairwise: bool  # asks every pair with every other as its example, not each pair once
     seeded: bool = False
-    leaks: bool = False  # sees the answer, so it runs only by name
+    leaks: bool = False  # sees the answer
+    baseline: bool = False  # uses no vectors, so its score is never the model's own
+    by_name_only: bool = False  # left out of `--all`
     geometry: bool = False  # its runs also measure how well one mean offset fits
     version: int = 1  # raised when its results change, so that earlier runs are not reused
 
@@ -160,10 +167,15 @@ METHODS = {
     "only-b": Method(FormulaSolver(only_b), pairwise=True),
     "ignore-a": Method(FormulaSolver(ignore_a), pairwise=True),
     "pair-direction": Method(FormulaSolver(pair_direction), pairwise=True),
-    "3cosavg": Method(FormulaSolver(cos_avg), pairwise=False, geometry=True),
-    "3cosavg-local": Method(FormulaSolver(cos_avg_local), pairwise=False),
-    "lrcos": Method(FormulaSolver(lr_cos), pairwise=False, seeded=True),
-    "3cosavg-insample": Method(FormulaSolver(cos_avg_insample), pairwise=False, leaks=True),
+    "3cosavg": Method(FormulaSolver(cos_avg), pairwise=False, geometry=True, version=2),
+    "3cosavg-local": Method(FormulaSolver(cos_avg_local), pairwise=False, version=2),
+    "lrcos": Method(FormulaSolver(lr_cos), pairwise=False, seeded=True, version=2),
+    "lrcos-plus": Method(ShortlistSolver(lr_cos_plus), pairwise=False),
+    "spelling": Method(ShortlistSolver(spelling), pairwise=False, baseline=True),
+    "hybrid": Method(ShortlistSolver(hybrid), pairwise=False, by_name_only=True),
+    "3cosavg-insample": Method(
+        FormulaSolver(cos_avg_insample), pairwise=False, leaks=True, by_name_only=True
+    ),
 }
-HONEST_METHODS = [name for name, method in METHODS.items() if not method.leaks]
+HONEST_METHODS = [name for name, method in METHODS.items() if not method.by_name_only]
 PAPER_METHODS = ["3cosadd", "3cosavg"]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from enum import IntEnum
 
 import numpy as np
@@ -67,10 +66,8 @@ def classify_outcomes(
 
 def _answer_is_input(questions: Questions, ranks: Ints) -> Bools:
     """Unranked because every right answer is excluded, not because it has no score."""
-    unranked = ranks == 0
-    failed = replace(
-        questions, example=questions.example[unranked], target=questions.target[unranked]
-    )
+    unranked = np.flatnonzero(ranks == 0)
+    failed = questions.take(unranked)
     inputs, answers = failed.excluded_rows(), questions.pairs.answer_rows[failed.target]
     excluded = (answers[:, :, None] == inputs[:, None, :]).any(axis=2) | (answers < 0)
     is_input = np.zeros(len(ranks), bool)

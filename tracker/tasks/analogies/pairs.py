@@ -9,7 +9,7 @@ import numpy as np
 
 from tracker.arrays import Bools, Floats, Ints
 from tracker.tasks.analogies.suite import Pair, Suite
-from tracker.text.keys import Word, key
+from tracker.text.keys import Word
 from tracker.vectors.model import Vectors
 
 
@@ -62,15 +62,19 @@ class Pairs:
         return np.hstack([self.source_rows, self.star_rows]) if pairwise else self.source_rows
 
     def others(self) -> Iterator[tuple[slice, Bools]]:
-        """For each category, (n, n): whether pair j is known and shares no word with pair i."""
+        """For each category, (n, n): whether pair j is known and shares no lemma with pair i."""
+        from tracker.text.dictionary import lemma_keys
+
         known = self.known
         for span in self.spans:
-            pairs_by_word: dict[str, list[int]] = {}
+            pairs_by_lemma: dict[str, list[int]] = {}
             for i, pair in enumerate(self.listed[span]):
                 for word in (pair.source, *pair.targets):
-                    pairs_by_word.setdefault(key(word.text), []).append(i)
+                    for lemma in lemma_keys(word.text):
+                        pairs_by_lemma.setdefault(lemma, []).append(i)
             others = np.tile(known[span], (span.stop - span.start, 1))
-            for sharing in pairs_by_word.values():
+            np.fill_diagonal(others, False)
+            for sharing in {tuple(each) for each in pairs_by_lemma.values() if len(each) > 1}:
                 others[np.ix_(sharing, sharing)] = False
             yield span, others
 
@@ -91,9 +95,9 @@ def embed_pairs(model: Vectors, suite: Suite) -> Pairs:
         stars,
         unit(model.embed(sources).vectors),
         unit(model.embed(stars).vectors),
-        _padded([rows[word] for word in sources]),
-        _padded([rows.get(word, []) for word in stars]),
-        _padded([[row for word in pair.targets for row in rows[word]] for pair in listed]),
+        padded_rows([rows[word] for word in sources]),
+        padded_rows([rows.get(word, []) for word in stars]),
+        padded_rows([[row for word in pair.targets for row in rows[word]] for pair in listed]),
     )
 
 
@@ -106,8 +110,8 @@ def candidates(model: Vectors, rows: Ints, precision: type[np.floating]) -> Floa
 
 def unit(vectors: Floats) -> Floats:
     """Rows scaled to length 1, in float64. Zero rows stay zero."""
-    vectors = vectors.astype(np.float64)
-    return vectors * inverse(np.linalg.norm(vectors, axis=1, keepdims=True))
+    vectors = np.asarray(vectors, np.float64)
+    return vectors * inverse(np.linalg.norm(vectors, axis=-1, keepdims=True))
 
 
 def inverse(lengths: Floats) -> Floats:
@@ -119,7 +123,8 @@ def _spans(sizes: Iterable[int]) -> list[slice]:
     return [slice(start, end) for start, end in pairwise(accumulate(sizes, initial=0))]
 
 
-def _padded(lists: Sequence[list[int]]) -> Ints:
+def padded_rows(lists: Sequence[list[int]]) -> Ints:
+    """(lists, any), padded with -1."""
     padded = np.full((len(lists), max(1, *map(len, lists))), -1, np.int32)
     for line, rows in zip(padded, lists, strict=True):
         line[: len(rows)] = rows

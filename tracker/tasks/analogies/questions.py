@@ -1,5 +1,6 @@
 """Which pair is asked with which as its example."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -36,21 +37,32 @@ class Questions:
         example, target = place[self.example[kept]], place[self.target[kept]]
         return replace(self, pairs=self.pairs.where(needed), example=example, target=target)
 
+    def take(self, chosen: slice | Ints | list[int]) -> "Questions":
+        return replace(self, example=self.example[chosen], target=self.target[chosen])
+
     def excluded_rows(self) -> Ints:
         """(questions, any): the entries of each question's input words, padded with -1."""
         of_example = self.pairs.excluded_as_example(self.pairwise)[self.example]
         return np.hstack([self.pairs.source_rows[self.target], of_example])
 
-    def separated(self) -> "Questions":
+    def separated(self, *also_excluded: Ints) -> "Questions":
         """The same questions with a pair each, for scores that do not split into two terms."""
         pairs = self.pairs.take(self.target, [slice(0, len(self))])
         each = np.arange(len(self), dtype=np.int32)
-        return Questions(replace(pairs, source_rows=self.excluded_rows()), each, each, False)
+        excluded = np.hstack([self.excluded_rows(), *also_excluded])
+        return Questions(replace(pairs, source_rows=excluded), each, each, False)
 
     def in_category(self, span: slice) -> slice:
         """The questions of the category that has these pairs."""
         start, stop = np.searchsorted(self.target, np.array([span.start, span.stop], np.int32))
         return slice(start, stop)
+
+    def with_others(self) -> Iterator[tuple[slice, Ints, Bools]]:
+        """For each category: its span, the positions asked, and their other pairs, (asked, n)."""
+        for span, others in self.pairs.others():
+            asked = self.target[self.in_category(span)] - span.start
+            if len(asked):
+                yield span, asked, others[asked]
 
     def dot(self, of_example: Floats, of_target: Floats) -> Floats:
         """For each question, the product of its example's row and its target's row."""

@@ -50,10 +50,11 @@ def summary_scores(db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":
 def accuracy_tables(db: Database, scores: "pd.DataFrame") -> list[Table]:
     """Accuracy as category x method, for each model and suite."""
     summaries = summary_scores(db, scores.run_id.unique().tolist()).set_index("run_id")
+    summaries["is_baseline"] = [traits.get("baseline", False) for traits in summaries.traits]
     tables = []
     for (model, suite), rows in scores.groupby(["model", "suite"], sort=False):
         # Methods that were asked the same questions share one column of coverage.
-        runs = summaries.loc[rows.run_id.unique()]
+        runs = summaries.loc[rows.run_id.unique()].sort_values("is_baseline", kind="stable")
         alike = [group for _, group in runs.groupby(["questions", "answerable"], sort=False)]
         fits = len(runs) + len(alike) <= METHODS_A_TABLE
         for groups in [alike] if fits else [[group] for group in alike]:
@@ -69,13 +70,19 @@ def _accuracy_table(title: str, scores: "pd.DataFrame", groups: list["pd.DataFra
     for runs in groups:
         for run_id, summary in runs.iterrows():
             column = _column(scores[scores.run_id == run_id], summary)
-            columns.append(column.accuracy.rename(summary.method))
+            heading = f"{summary.method} baseline" if summary.is_baseline else summary.method
+            columns.append(column.accuracy.rename(heading))
         columns.append(column.coverage)
     runs, categories = pd.concat(groups), scores.category.nunique()
     notes = [
         f"{run.method} leaks: the answer is inside its mean offset, so its accuracy is inflated."
         for _, run in runs.iterrows()
         if run.traits.get("leaks")
+    ]
+    notes += [
+        f"{run.method} is a baseline that uses no vectors: its score is not the model's."
+        for _, run in runs.iterrows()
+        if run.is_baseline
     ]
     counts = " or ".join(map(str, sorted(runs.categories.unique())))
     mean = f"The mean is over {counts} of {categories} categories"

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from tracker.arrays import Bools, Floats, Ints
 from tracker.compute import ComputeContext
 from tracker.tasks.analogies import kernel
-from tracker.tasks.analogies.formula import Formula
+from tracker.tasks.analogies.formula import Formula, dot_products
 from tracker.tasks.analogies.kernel import Best, QuestionArrays
 from tracker.tasks.analogies.pairs import candidates
 from tracker.tasks.analogies.questions import Questions, SearchResult
@@ -63,6 +63,25 @@ def search(
         np.where(answer.row >= 0, ahead + 1, 0)[back],
         (unbeaten & (any_answer.row >= 0))[back],
     )
+
+
+def nearest_rows(model: Vectors, queries: Floats, count: int, context: ComputeContext) -> Ints:
+    """(queries, count): the entries nearest to each query by cosine, the nearest first."""
+    words, products = len(model.vocabulary), dot_products(queries[:0], queries)
+    shape = len(queries), min(count, int(model.vocabulary.usable.sum()))
+
+    def work(tiles: Iterator[Ints]) -> Best:
+        kept = Best(np.full(shape, -np.inf, np.float32), np.full(shape, -1, np.int32))
+        for rows in tiles:
+            context.report(int(rows[0]) / words)
+            _, scores = products(_full_tile(model, rows, TILE, np.float32))
+            kernel.keep_highest(scores, rows, kept)
+        return kept
+
+    tiles = iter(_split(np.arange(words), TILE))
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(context.threads) as pool:
+        scores, rows = map(np.hstack, zip(*pool.map(work, [tiles] * context.threads), strict=True))
+    return np.take_along_axis(rows, np.lexsort((rows, -scores))[:, : shape[1]], axis=1)
 
 
 @dataclass(frozen=True)
@@ -148,13 +167,13 @@ class _Pass:
         return self.job.questions._replace(shift=self.job.questions.shift.astype(self.precision))
 
     def tiles(self) -> list[Ints]:
-        return np.split(self.rows, range(self.job.width, len(self.rows), self.job.width))
+        return _split(self.rows, self.job.width)
 
     def terms(self, rows: Ints) -> tuple[Floats, Floats]:
-        # Always a full tile: BLAS then rounds an entry the same wherever it stands.
-        padded = np.pad(rows, (0, self.job.width - len(rows)), constant_values=-1)
         formula = self.job.formula
-        example, target = formula.terms(candidates(self.job.model, padded, self.precision))
+        example, target = formula.terms(
+            _full_tile(self.job.model, rows, self.job.width, self.precision)
+        )
         if formula.needs_float64 and self.precision is np.float32:
             (columns,) = np.nonzero(formula.needs_float64(target)[: len(rows)])
             if len(columns):
@@ -174,6 +193,15 @@ class _RowIndex:
         near = slice(*np.searchsorted(self.rows, [tile[0], tile[-1] + 1]))
         columns = _columns_in_tile(self.rows[near], tile)
         return self.pairs[near][columns >= 0], columns[columns >= 0]
+
+
+def _split(rows: Ints, width: int) -> list[Ints]:
+    return np.split(rows, range(width, len(rows), width))
+
+
+def _full_tile(model: Vectors, rows: Ints, width: int, precision: type[np.floating]) -> Floats:
+    """Padded to the width, since BLAS then rounds an entry the same wherever it stands."""
+    return candidates(model, np.pad(rows, (0, width - len(rows)), constant_values=-1), precision)
 
 
 def _columns_in_tile(rows: Ints, tile: Ints) -> Ints:

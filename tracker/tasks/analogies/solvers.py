@@ -3,26 +3,27 @@
 The search is imported only when it runs: it loads numba, which listing the methods should not.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Protocol, TypeAlias
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from tracker.arrays import Floats
+from tracker.arrays import Floats, Ints
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.tasks.analogies.formula import Formula, combine, cosine_to
-from tracker.tasks.analogies.pairs import candidates
+from tracker.tasks.analogies.pairs import padded_rows, unit
 from tracker.tasks.analogies.questions import Questions, SearchResult
 
-CANDIDATES_AT_ONCE = 8192
 QUERIES_AT_ONCE = 2048
 
 # From the unit vectors of a, a* and b to queries. All four are (questions, dim).
 QueryFunction: TypeAlias = Callable[[Floats, Floats, Floats], ArrayLike]
+# From rows and their unit columns, (dim, rows), to their scores. NaN for what is no answer.
+Scorer: TypeAlias = Callable[[Ints, Floats], Floats]
 
 
 class Solver(Protocol):
@@ -33,8 +34,8 @@ class Solver(Protocol):
     ) -> SearchResult:
         """Answer every question. Without `ranks`, the result need only tell which rank is 1."""
 
-    def scores(self, question: Questions) -> Floats:
-        """For one question, the score of every entry, (words,). NaN for what is no answer."""
+    def scorer(self, question: Questions) -> Scorer:
+        """What scores any entries as answers to one question."""
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ class FormulaSolver:
             formula = self.formula(questions)
         return search(questions, formula, context, ranks=ranks)
 
-    def scores(self, question: Questions) -> Floats:
-        return formula_scores(question, self.formula(question))
+    def scorer(self, question: Questions) -> Scorer:
+        return _formula_scorer(question, self.formula(question))
 
 
 @dataclass(frozen=True)
@@ -70,18 +71,14 @@ class QuerySolver:
         results = []
         for start in range(0, len(questions), QUERIES_AT_ONCE):
             stop = min(start + QUERIES_AT_ONCE, len(questions))
-            block = replace(
-                questions,
-                example=questions.example[start:stop],
-                target=questions.target[start:stop],
-            )
+            block = questions.take(slice(start, stop))
             progress = context.part(start / len(questions), stop / len(questions))
             formula = cosine_to(self._queries(block))
             results.append(search(block.separated(), formula, progress, ranks=ranks))
         return SearchResult(*map(np.concatenate, zip(*results, strict=True)))
 
-    def scores(self, question: Questions) -> Floats:
-        return formula_scores(question.separated(), cosine_to(self._queries(question)))
+    def scorer(self, question: Questions) -> Scorer:
+        return _formula_scorer(question.separated(), cosine_to(self._queries(question)))
 
     def _queries(self, questions: Questions) -> Floats:
         pairs, example = questions.pairs, questions.example
@@ -102,13 +99,76 @@ class QuerySolver:
         return queries
 
 
-def formula_scores(question: Questions, formula: Formula) -> Floats:
-    """For one question, a formula's score of every entry in float64, (words,)."""
-    model, (example,), (target,) = question.pairs.model, question.example, question.target
-    scores = np.empty(len(model.vocabulary))
-    for start in range(0, len(scores), CANDIDATES_AT_ONCE):
-        rows = np.arange(start, min(start + CANDIDATES_AT_ONCE, len(scores)))
-        of_example, of_target = formula.terms(candidates(model, rows, np.float64))
+class Shortlist(NamedTuple):
+    """One question's leading candidates, in any order."""
+
+    rows: Ints
+    scores: Floats
+    # The other entries follow by their cosine to this, (dim,). Without it they are no answers.
+    query: Floats | None = None
+
+    @property
+    def floor(self) -> float:
+        """Added to a cosine, it gives a score below all of these."""
+        return float(self.scores.min()) - 2
+
+
+@dataclass(frozen=True)
+class ShortlistSolver:
+    """A few candidates for each question, scored in any way at all."""
+
+    shortlists: Callable[[Questions, ComputeContext], Iterable[Shortlist]]
+
+    def answer(
+        self, questions: Questions, context: ComputeContext, *, ranks: bool = True
+    ) -> SearchResult:
+        with threadpool_limits(1, "blas"):
+            shortlists = list(self.shortlists(questions, context.part(0, 0.8)))
+        excluded, right = questions.excluded_rows(), questions.pairs.answer_rows[questions.target]
+        each = map(_judge_shortlist, shortlists, excluded.tolist(), right.tolist())
+        found = SearchResult(*map(np.array, zip(*each, strict=True)))
+        missed = [q for q in np.flatnonzero(found.rank == 0) if shortlists[q].query is not None]
+        if ranks and missed:
+            from tracker.tasks.analogies.search import search
+
+            lists = [shortlists[q] for q in missed]
+            listed = padded_rows([each.rows.tolist() for each in lists])
+            formula = cosine_to(np.array([each.query for each in lists]))
+            rest = search(questions.take(missed).separated(listed), formula, context.part(0.8, 1))
+            ahead = [len(np.setdiff1d(shortlists[q].rows, excluded[q])) for q in missed]
+            found.rank[missed] = np.where(rest.rank > 0, rest.rank + ahead, 0)
+            found.expected_score[missed] = rest.expected_score + [each.floor for each in lists]
+        return found
+
+    def scorer(self, question: Questions) -> Scorer:
+        (shortlist,) = self.shortlists(question, ComputeContext())
+        listed = np.full(len(question.pairs.model.vocabulary), np.nan)
+        listed[shortlist.rows] = shortlist.scores
+        if shortlist.query is None:
+            return lambda rows, tile: listed[rows]
+        query = unit(shortlist.query)
+        return lambda rows, tile: np.fmax(listed[rows], shortlist.floor + query @ tile)
+
+
+def _judge_shortlist(
+    shortlist: Shortlist, excluded: list[int], right: list[int]
+) -> tuple[int, float, float, int, bool]:
+    """One question's fields of a `SearchResult`."""
+    order = np.lexsort((shortlist.rows, -shortlist.scores))
+    scores = dict(zip(shortlist.rows[order].tolist(), shortlist.scores[order], strict=True))
+    allowed = [row for row in scores if row not in excluded]
+    best = allowed[0] if allowed else -1
+    rank, answer = next(((i, row) for i, row in enumerate(allowed, 1) if row in right), (0, -1))
+    unexcluded = bool(scores) and next(iter(scores)) in right
+    return best, scores.get(best, np.nan), scores.get(answer, np.nan), rank, unexcluded
+
+
+def _formula_scorer(question: Questions, formula: Formula) -> Scorer:
+    (example,), (target,) = question.example, question.target
+
+    def scores(rows: Ints, tile: Floats) -> Floats:
+        of_example, of_target = formula.terms(tile)
         unscaled = combine(of_example[example], formula.shift, of_target[target], formula.product)
-        scores[rows] = formula.scale * unscaled
+        return np.asarray(formula.scale * unscaled)
+
     return scores

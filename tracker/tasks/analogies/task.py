@@ -53,7 +53,7 @@ class Analogies(Evaluation):
     @property
     def traits(self) -> dict[str, bool]:
         method = METHODS[self.method]
-        return {"pairwise": method.pairwise, "leaks": method.leaks}
+        return {"pairwise": method.pairwise, "leaks": method.leaks, "baseline": method.baseline}
 
     def check(self, workspace: Workspace, shapes: Shapes) -> None:
         validate_choices("method", self.method, METHODS)
@@ -90,7 +90,8 @@ class Analogies(Evaluation):
         result: results.Evaluation,
     ) -> Metrics:
         summary = save_evaluation(connection, run, result)
-        return {name: summary[name] for name in (*results.RATES, "categories", "questions")}
+        rates = {_metric(run, name): summary[name] for name in results.RATES}
+        return rates | {name: summary[name] for name in ("categories", "questions")}
 
     def record(self, workspace: Workspace, run: Row[Any]) -> Record:
         from tracker.tasks.analogies.samples import category_geometry, failure_sample
@@ -101,7 +102,8 @@ class Analogies(Evaluation):
         for table, names in ((by_category, results.RATES), (geometry, results.Shape._fields[1:])):
             rows = {row["category"]: row for row in table.records()}
             for category in (row["category"] for row in by_category.records() if rows):
-                metrics |= {f"{n}/{category}": rows.get(category, {}).get(n) for n in names}
+                scored = rows.get(category, {})
+                metrics |= {f"{_metric(run, n)}/{category}": scored.get(n) for n in names}
         tables = {"scores.csv": by_category, "failures_sample.csv": failure_sample(db, run.id)}
         if geometry.rows:
             tables["geometry.csv"] = geometry
@@ -140,6 +142,11 @@ class Analogies(Evaluation):
     @classmethod
     def tables(cls, db: Database, results: "pd.DataFrame") -> list[Table]:
         return scores.accuracy_tables(db, results)
+
+
+def _metric(run: Row[Any], name: str) -> str:
+    """A baseline's metrics have names of their own, so that no ranking of models takes them in."""
+    return f"baseline_{name}" if run.traits.get("baseline") else name
 
 
 def _store_part(workspace: Workspace, suite: str, names: Sequence[str]) -> str:
