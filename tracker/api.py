@@ -15,6 +15,7 @@ from pandas.api.extensions import ExtensionArray
 from tracker import reporting
 from tracker.analysis.comparison import compare
 from tracker.analysis.failures import Failures, failures
+from tracker.checkpoints import gensim_callback
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
 from tracker.storage import compaction, datasets, model_files, model_listing
@@ -153,6 +154,7 @@ class Tracker:
 
     models = _framed(model_listing.list_models)
     add_model = _framed(model_files.add_model)
+    gensim_callback = _plain(gensim_callback)
     edit_model = _framed(editing.edit_model)
     load_vectors = _plain(model_files.load_vectors)
     pull_model = _framed(model_files.pull_model)

@@ -6,8 +6,9 @@ a study file, and the keyword arguments in Python.
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
@@ -15,11 +16,12 @@ from sqlalchemy import Connection, Row, Select, select
 
 from tracker.compute import ComputeContext
 from tracker.hashing import content_hash
+from tracker.plugins import Plugin, find_plugin
 from tracker.storage.database import Database
 from tracker.storage.datasets import DatasetKind, dataset_names, load_dataset, ready_dataset
 from tracker.storage.model_files import load_model, ready_model
 from tracker.storage.models import Groups, expand_groups, require_model
-from tracker.storage.tables import Dataset, Run, RunMetric, StoredModel
+from tracker.storage.tables import IN_MEMORY, Dataset, Run, RunMetric, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.text.names import validate_choices
@@ -167,6 +169,10 @@ class Task(ABC):
     ) -> Metrics:
         """Store the result, in the transaction that finishes the run. Gives its main metrics."""
 
+    def follow_up(self, workspace: Workspace) -> list[str]:
+        """What a command does once the run has finished. Gives a line on each failure."""
+        return []
+
     def params(self, workspace: Workspace) -> dict[str, object]:
         """What makes this run comparable with others in MLflow."""
         return dict(self.spec)
@@ -230,6 +236,8 @@ class Axis(NamedTuple):
     field: str
     default: Sequence[str] = ()  # for datasets, none means all
     everything: Sequence[str] = ()  # the methods that `--all` takes
+    builtin: Collection[str] = ()  # any other method is a plug-in
+    entry_points: str = ""  # the group that installed plug-ins are in, if the task takes any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -245,6 +253,20 @@ class Evaluation(Task):
     model_digest: str = resolved("")
     revision: int = resolved(0)
     dataset_digest: str = resolved("")
+    plugin_digest: str = resolved("")
+
+    @cached_property
+    def plugin(self) -> Plugin | None:
+        """The user's own code, unless the method is built in. Raises if it cannot be had."""
+        if not ((axis := self.method_axis) and axis.entry_points):
+            return None
+        if (name := getattr(self, axis.field)) in axis.builtin and not self.plugin_digest:
+            return None
+        return find_plugin(axis.field, axis.entry_points, name, self.plugin_digest, axis.builtin)
+
+    @property
+    def traits(self) -> dict[str, bool]:
+        return {IN_MEMORY: True} if self.plugin and not self.plugin.is_installed else {}
 
     @property
     def configuration(self) -> tuple[str, ...]:
@@ -286,6 +308,7 @@ class Evaluation(Task):
             model_digest=model.digest,
             revision=dataset.revision,
             dataset_digest=dataset.digest,
+            plugin_digest=self.plugin.digest if self.plugin else "",
         )
 
     def inputs(self, workspace: Workspace) -> tuple[Vectors, Any]:
@@ -302,7 +325,7 @@ class Evaluation(Task):
     def params(self, workspace: Workspace) -> dict[str, object]:
         model = require_model(workspace, self.model)
         about = {"model_words": model.words, "model_dim": model.dim, "model_origin": model.origin}
-        return {**self.spec, **about}
+        return {name: v for name, v in self.spec.items() if v not in ("", [])} | about
 
     @classmethod
     def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":

@@ -148,6 +148,12 @@ def train(
     max_n: Annotated[int, typer.Option(help="The longest n-gram.")] = Training.max_n,
     lemmas: Annotated[bool, typer.Option(help="Lemmatise, or keep word forms.")] = Training.lemmas,
     encoding: Encoding = None,
+    threads: Annotated[int | None, typer.Option(help="With 1 it repeats bit for bit.")] = None,
+    checkpoints: Annotated[
+        bool, typer.Option("--checkpoints", help="Score each epoch, as the group NAME.")
+    ] = False,
+    keep: Annotated[str, typer.Option(help="Whose vectors stay then: last or all.")] = "last",
+    group: Annotated[str | None, typer.Option(help="The recipe that it is a replicate of.")] = None,
     seed: Seed = 0,
     enqueue_only: EnqueueOnly = False,
     as_format: AsFormat = Format.table,
@@ -158,10 +164,8 @@ def train(
     """
     from tracker.tasks.making.commands import train_model
 
-    training = {
-        field: context.params[field] for field in [*Training.__dataclass_fields__, "encoding"]
-    }
-    show_batch(train_model(here(), name, corpus, enqueue_only=enqueue_only, **training), as_format)
+    options = {name: value for name, value in context.params.items() if name != "as_format"}
+    show_batch(train_model(here(), **options), as_format)
 
 
 @app.command()

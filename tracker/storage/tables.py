@@ -30,6 +30,8 @@ RunKey = Annotated[int, mapped_column(owned_by("runs.id"), primary_key=True)]
 DatasetKey = Annotated[int, mapped_column(owned_by("datasets.id"), primary_key=True)]
 Created = Annotated[datetime, mapped_column(server_default=func.current_timestamp())]
 
+IN_MEMORY = "in_memory"  # the trait of a run whose code only the process that asked for it has
+
 CLUSTERED = {"sqlite_with_rowid": False}  # rows are stored once, in the order of their key
 NEVER_REUSED = {"sqlite_autoincrement": True}  # the id of a removed row means nothing else later
 

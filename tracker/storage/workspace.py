@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeGuard
 
 from sqlalchemy import Row
 
@@ -62,9 +62,7 @@ class Workspace:
     @property
     def evaluations(self) -> dict[str, type["Evaluation"]]:
         """The kinds of run that score a model on a dataset."""
-        from tracker.task import Evaluation
-
-        return {kind: task for kind, task in self.tasks.items() if issubclass(task, Evaluation)}
+        return {kind: task for kind, task in self.tasks.items() if _is_evaluation(task)}
 
     def task_of(self, run: Row[Any]) -> "Task":
         if run.kind not in self.tasks:
@@ -76,3 +74,7 @@ class Workspace:
         """All cores and a progress bar, for work done in this process."""
         with self.observer.task(label) as report:
             yield ComputeContext(cores(), report)
+
+
+def _is_evaluation(task: type["Task"]) -> TypeGuard[type["Evaluation"]]:
+    return hasattr(task, "dataset_kind")

@@ -1,11 +1,12 @@
 """Enqueuing runs, working them off, and saying how they went."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
-from tracker.storage.tables import Run
+from tracker.errors import TrackerError
+from tracker.storage.tables import IN_MEMORY, Run
 from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
 from tracker.task import Task
@@ -29,6 +30,11 @@ class Batch(Results):
 
 def launch(workspace: Workspace, tasks: Sequence[Task], *, enqueue_only: bool) -> Batch:
     """Run tasks of one kind. A finished run is reused, and a failed one stops no other."""
+    if enqueue_only and any(IN_MEMORY in task.traits for task in tasks):
+        raise TrackerError(
+            "Workers cannot run code that is given from Python: drop --enqueue-only, or install "
+            "it as an entry point."
+        )
     run_ids = queue.enqueue(workspace, tasks)
     if enqueue_only:
         return Batch.of(runs_table(workspace, Run.id.in_(run_ids)))
@@ -36,16 +42,23 @@ def launch(workspace: Workspace, tasks: Sequence[Task], *, enqueue_only: bool) -
     for run in workspace.db.rows(reused.order_by(Run.id)):
         workspace.observer.done(f"Run {run.id}: {run.name}, reused")
     work_off(workspace, run_ids)
+    later = follow_up(workspace, dict(zip(run_ids, tasks, strict=True)))
     found = results(workspace, type(tasks[0]), run_ids)
     finished = {row[0] for row in found.rows.rows}
     missing = [run_id for run_id in run_ids if run_id not in finished]
-    return Batch(found.rows, found.grids, failures(workspace, missing))
+    return Batch(found.rows, found.grids, failures(workspace, missing) + later)
 
 
 def work_off(workspace: Workspace, run_ids: Sequence[int]) -> None:
     """Return once none of these runs is queued or running, here or with another worker."""
     with Mirror(workspace) as mirror:
         Worker(workspace, LocalExecutor(), mirror, only=run_ids).run(drain=True)
+
+
+def follow_up(workspace: Workspace, tasks: Mapping[int, Task]) -> list[str]:
+    """Follow up the finished ones among these runs. Gives a line on each thing that failed."""
+    finished = workspace.db.rows(select(Run.id).where(Run.id.in_(tasks), Run.status == "finished"))
+    return [line for run in finished for line in tasks[run.id].follow_up(workspace)]
 
 
 def results(workspace: Workspace, task: type[Task], run_ids: Sequence[int]) -> Results:

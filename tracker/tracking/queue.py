@@ -17,14 +17,13 @@ from sqlalchemy import (
     insert,
     literal_column,
     select,
-    true,
     update,
 )
 
 from tracker.errors import TrackerError
 from tracker.hashing import content_hash
 from tracker.storage import postgres
-from tracker.storage.tables import Run, StudyRun
+from tracker.storage.tables import IN_MEMORY, Run, StudyRun
 from tracker.storage.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -232,7 +231,8 @@ def _held(run: Row[Any]) -> ColumnElement[bool]:
 
 
 def _among(only: Collection[int] | None) -> ColumnElement[bool]:
-    return true() if only is None else Run.id.in_(only)
+    """These runs, or all that any worker can compute."""
+    return Run.traits[IN_MEMORY].as_string().is_(None) if only is None else Run.id.in_(only)
 
 
 def _now(connection: Connection) -> ColumnElement[float]:

@@ -1,18 +1,19 @@
 """From what a user asks for to the tasks that answer it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
 from sqlalchemy import select
 
 from tracker.errors import TrackerError, Unanswerable
+from tracker.plugins import add_plugin
 from tracker.storage.datasets import dataset_names, set_up
 from tracker.storage.models import BUILTIN, expand_groups, model_groups
 from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
-from tracker.task import Evaluation, ModelShape, ModelTask, Task
-from tracker.text.names import validate_choices
+from tracker.task import Axis, Evaluation, ModelShape, ModelTask, Task
+from tracker.text.names import listed, validate_choices
 from tracker.tracking.batch import Batch, launch
 
 BUILTIN_SHAPE = ModelShape(250_002, 300, has_output=False, has_subwords=False)
@@ -24,7 +25,7 @@ def evaluate(
     task: type[Evaluation],
     models: Sequence[str] = (),
     datasets: Sequence[str] = (),
-    methods: Sequence[str] = (),
+    methods: Any = (),
     *,
     all: bool = False,
     enqueue_only: bool = False,
@@ -82,7 +83,7 @@ def grid(
     task: type[Evaluation],
     models: Sequence[str],
     datasets: Sequence[str],
-    methods: Sequence[str],
+    methods: Any,
     everything: bool,
     options: dict[str, Any],
 ) -> list[Evaluation]:
@@ -95,13 +96,34 @@ def grid(
         raise TrackerError(
             f"No {kind.noun} is stored: add one with `tracker data import {kind.name}`."
         )
-    axes: dict[str, Any] = {"model": models, "dataset": datasets}
-    if axis := task.method_axis:
-        axes[axis.field] = methods or (axis.everything if everything else axis.default)
-    values = (
-        [names] if isinstance(names, str) else dict.fromkeys(names) for names in axes.values()
-    )
-    return [task(**dict(zip(axes, each, strict=True)), **options) for each in product(*values)]
+    variants = _methods(task.method_axis, methods, everything)
+    combinations = product(dict.fromkeys(listed(models)), dict.fromkeys(listed(datasets)), variants)
+    return [
+        task(model=model, dataset=dataset, **method, **options)
+        for model, dataset, method in combinations
+    ]
+
+
+def _methods(axis: Axis | None, methods: Any, everything: bool) -> list[dict[str, Any]]:
+    """The fields that select each method. It is a name, or code, which a dict may name."""
+    if axis is None:
+        return [{}]
+    if not isinstance(methods, Mapping):
+        several = methods if isinstance(methods, list | tuple | set) else [methods]
+        named = [(None, m) for m in several or (axis.everything if everything else axis.default)]
+    else:
+        named = list(methods.items())
+    digests: dict[str, str] = {}
+    for name, method in named:
+        if isinstance(method, str) or not axis.entry_points:
+            digests[method] = ""
+            continue
+        plugin = add_plugin(method, name, axis.builtin)
+        if digests.setdefault(plugin.name, plugin.digest) != plugin.digest:
+            raise TrackerError(
+                f"Two {axis.argument} are named {plugin.name}: name each, as in {{'mine': ...}}."
+            )
+    return [{axis.field: name, "plugin_digest": digest} for name, digest in digests.items()]
 
 
 def model_shapes(workspace: Workspace) -> dict[str, ModelShape | None]:

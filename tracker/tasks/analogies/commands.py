@@ -1,6 +1,6 @@
 """`run analogies`, `solve` and `neighbours`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tracker.errors import TrackerError
@@ -10,6 +10,7 @@ from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.tasks.analogies import solving
 from tracker.tasks.analogies.dataset import BUILTIN_SUITE
+from tracker.tasks.analogies.solvers import QueryFunction
 from tracker.tasks.analogies.task import Analogies
 from tracker.text.names import validate_choices
 from tracker.text.tags import parse_word
@@ -21,11 +22,15 @@ def run_analogies(
     workspace: Workspace,
     /,
     models: Sequence[str] = (),
-    methods: Sequence[str] = (),
+    methods: Sequence[str | QueryFunction] | Mapping[str, QueryFunction] = (),
     suites: Sequence[str] = (),
     **options: Any,
 ) -> Batch:
-    """Answer analogy suites. Gives one row for each run and category."""
+    """Answer analogy suites. Gives one row for each run and category.
+
+    A method may be your own `function(a, a_star, b) -> queries`: unit vectors in, one row for each
+    question out. The answer is the word nearest to its query.
+    """
     return evaluate(workspace, Analogies, models, suites, methods, **options)
 
 

@@ -106,10 +106,9 @@ def _on_shared_candidates(
 
 def _search(suite: Suite, task: "Analogies", model: Vectors, context: ComputeContext) -> Arrays:
     from tracker.tasks.analogies.evaluation import find_correct
-    from tracker.tasks.analogies.methods import METHODS
     from tracker.tasks.analogies.pairs import embed_pairs
 
-    answerable, correct = find_correct(model, suite, METHODS[task.method], task.seed, context)
+    answerable, correct = find_correct(model, suite, task.find_method(), task.seed, context)
     pairs = embed_pairs(model, suite)
     return Answers(
         answerable, correct, pairs.answerable, pairs.known, np.zeros_like(pairs.known)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from sqlalchemy import Connection, Row, select
 
 from tracker.compute import ComputeContext
+from tracker.errors import TrackerError
 from tracker.storage.database import Database
 from tracker.storage.datasets import PART_OF, load_dataset, ready_dataset, save_dataset
 from tracker.storage.workspace import Workspace
@@ -14,7 +15,13 @@ from tracker.table import Table
 from tracker.task import Axis, Computation, Evaluation, Metrics, Record, Shapes
 from tracker.tasks.analogies import results, scores
 from tracker.tasks.analogies.dataset import BUILTIN_SUITE, Suites
-from tracker.tasks.analogies.methods import HONEST_METHODS, METHODS, PAPER_METHODS
+from tracker.tasks.analogies.methods import (
+    HONEST_METHODS,
+    METHODS,
+    PAPER_METHODS,
+    Method,
+    query_method,
+)
 from tracker.tasks.analogies.questions import ask
 from tracker.tasks.analogies.saving import save_evaluation
 from tracker.tasks.analogies.tables import StoredCategory
@@ -36,15 +43,24 @@ class Analogies(Evaluation):
     shown = ("strict_accuracy", "accuracy", "coverage")
     dataset_kind = Suites()
     dataset_axis = Axis("suites", "dataset", [BUILTIN_SUITE])
-    method_axis = Axis("methods", "method", PAPER_METHODS, HONEST_METHODS)
+    method_axis = Axis(
+        "methods", "method", PAPER_METHODS, HONEST_METHODS, METHODS, "tracker.methods"
+    )
 
     method: str
     seed: int = 0
     categories: Sequence[str] = ()  # or their groups; none means all
 
+    def find_method(self) -> Method:
+        if self.plugin is None:
+            return METHODS[self.method]
+        if not callable(function := self.plugin.load()):
+            raise TrackerError(f"{self.method} is not a function of (a, a_star, b).")
+        return query_method(function)
+
     @property
     def version(self) -> int:
-        return METHODS[self.method].version
+        return self.find_method().version
 
     @property
     def method_label(self) -> str:
@@ -52,11 +68,15 @@ class Analogies(Evaluation):
 
     @property
     def traits(self) -> dict[str, bool]:
-        method = METHODS[self.method]
-        return {"pairwise": method.pairwise, "leaks": method.leaks, "baseline": method.baseline}
+        method = self.find_method()
+        return super().traits | {
+            "pairwise": method.pairwise,
+            "leaks": method.leaks,
+            "baseline": method.baseline,
+        }
 
     def check(self, workspace: Workspace, shapes: Shapes) -> None:
-        validate_choices("method", self.method, METHODS)
+        self.find_method()
         super().check(workspace, shapes)
 
     def resolve(self, workspace: Workspace) -> Self:
@@ -64,21 +84,22 @@ class Analogies(Evaluation):
             part = _store_part(workspace, self.dataset, self.categories)
             return replace(self, dataset=part, categories=()).resolve(workspace)
         # A method that draws nothing is reused whatever the seed.
-        seed = self.seed if METHODS[self.method].seeded else 0
+        seed = self.seed if self.find_method().seeded else 0
         return replace(super().resolve(workspace), seed=seed)
 
     def check_answerable(self, workspace: Workspace) -> None:
-        method = METHODS[self.method]
+        method = self.find_method()
         ask(*self.inputs(workspace), method.pairwise, method.leaks, self.seed)
 
     def prepare(self, workspace: Workspace) -> Computation:
-        validate_choices("method", self.method, METHODS)
-        (vectors, suite), method, seed = self.inputs(workspace), METHODS[self.method], self.seed
+        (vectors, suite), method, seed = self.inputs(workspace), self.find_method(), self.seed
+        plugin = self.plugin  # sent as it was hashed: a helper may have imported an older version
 
         def compute(context: ComputeContext) -> results.Evaluation:
             from tracker.tasks.analogies.evaluation import evaluate
 
-            return evaluate(vectors, suite, method, seed, context)
+            solve_by = query_method(plugin.load()) if plugin else method
+            return evaluate(vectors, suite, solve_by, seed, context)
 
         return compute
 

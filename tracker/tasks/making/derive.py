@@ -63,7 +63,7 @@ class Derive(Recipe, MakeModel):
             # The narrowest group that holds it: in a sweep, that of its own recipe.
             own = min((g for g in groups if member in groups[g]), key=lambda g: len(groups[g]))
             group = self._name_after(own) if own != self.parent else self.group or self.name
-            sweep = self.name if own != self.parent else self.sweep
+            sweep = self.sweep or (self.name if own != self.parent else None)
             name = self._name_after(member)
             tasks.append(replace(task, name=name, parent=member, group=group, sweep=sweep))
         return tasks

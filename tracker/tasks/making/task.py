@@ -45,13 +45,13 @@ class MakeModel(ModelTask):
         super().check(workspace, shapes)
         for name in (self.name, *self.makes(shapes)):
             check_new_name(name)
-        for model in self._stored(workspace):
+        for model in self.stored_models(workspace):
             if model.kind != self.kind or type(self)(**model.spec)._recipe() != self._recipe():
                 raise name_taken(model.name)
 
     def claim_names(self, workspace: Workspace) -> None:
         """Refuse a name that is taken, and see that a model made before is still whole."""
-        for model in self._stored(workspace):
+        for model in self.stored_models(workspace):
             if model.identity != self.identity():
                 raise name_taken(model.name)
             if self.lacks_files(workspace, model):
@@ -99,7 +99,7 @@ class MakeModel(ModelTask):
     def _recipe(self) -> dict[str, Any]:
         return {k: v for k, v in self.identity_fields().items() if k in self.options()}
 
-    def _stored(self, workspace: Workspace) -> list[Row[Any]]:
+    def stored_models(self, workspace: Workspace) -> list[Row[Any]]:
         """The models that have the names it will give, each with the run that made it, if any."""
         m = StoredModel
         query = select(m.name, m.digest, m.has_vectors, Run.kind, Run.spec, Run.identity)

@@ -2,10 +2,12 @@
 
 import json
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields
+from itertools import product
+from math import prod
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_origin
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -17,6 +19,7 @@ from tracker.text.names import unknown
 from tracker.tracking.requests import grid
 
 BUILTIN = {file.stem: file for file in sorted((SEEDS / "studies").glob("*.toml"))}
+MAX_SWEEP = 1000  # models
 Names = Annotated[list[str], Field(min_length=1)]
 
 
@@ -59,16 +62,57 @@ def read_study(workspace: Workspace, path: Path, corpus: Path | None, seed: int)
     for kind, task in workspace.tasks.items():
         if issubclass(task, ModelTask):
             for name, entry in tables.get(kind, {}).items():
-                options = _options(f"{kind}.{name}.", entry, task, {}, ["name"], seed)
-                if "corpus" in options:
-                    options["corpus"] = str(path.parent / options["corpus"])
-                elif corpus and task.needs_corpus:
-                    options["corpus"] = str(corpus)
-                study.models.append(task(name=name, **options))
+                for point, names in _sweep(f"{kind}.{name}.", name, entry, task):
+                    options = _options(f"{kind}.{name}.", point, task, {}, ["name"], seed) | names
+                    if "corpus" in options:
+                        options["corpus"] = str(path.parent / options["corpus"])
+                    elif corpus and task.needs_corpus:
+                        options["corpus"] = str(corpus)
+                    study.models.append(task(**options))
         elif issubclass(task, Evaluation):
             for number, entry in enumerate(tables.get(kind, []), 1):
                 study.grids.append(_grid(workspace, f"{kind}.{number}.", entry, task, seed))
     return study
+
+
+def _sweep(
+    place: str, name: str, entry: dict[str, Any], task: type[ModelTask]
+) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
+    """The entry for each combination of its lists, with the names of that model and its group.
+
+    Models that differ only by their seed are replicates, and share a group.
+    """
+    entry = {key.replace("-", "_"): value for key, value in entry.items()}
+    if "seeds" in entry and "seed" in task.options():
+        if "seed" in entry:
+            raise TrackerError(f"{place}seeds: give either seed or seeds.")
+        seeds = _validated(place, {"seeds": entry.pop("seeds")}, {"seeds": list[int]})
+        entry["seed"] = seeds["seeds"]
+    holds_list = {f.name for f in fields(task) if get_origin(f.type) in (list, Sequence)}
+    swept = {
+        key: values
+        for key, values in entry.items()
+        if isinstance(values, list)
+        and (key not in holds_list or any(isinstance(value, list) for value in values))
+    }
+    if not 0 < (size := prod(map(len, swept.values()))) <= MAX_SWEEP:
+        raise TrackerError(f"{place[:-1]}: its lists make {size:,} models, not 1 to {MAX_SWEEP:,}.")
+    for values in product(*swept.values()):
+        point = dict(zip(swept, values, strict=True))
+        recipe = "".join(_suffix(key, value) for key, value in point.items() if key != "seed")
+        names = {"name": name + recipe, **({"sweep": name} if recipe else {})}
+        if "seed" in point or "group" in entry:
+            names["group"] = f"{entry.get('group', name)}{recipe}"
+        if "seed" in point:
+            names["name"] += _suffix("seed", point["seed"])
+        yield entry | point, names
+
+
+def _suffix(key: str, value: object) -> str:
+    """`-dim100`, `-window2+0`, `-algorithm-cbow`"""
+    text = "+".join(map(str, value)) if isinstance(value, list) else str(value)
+    text = text.lower() if isinstance(value, bool) else Path(text).name
+    return f"-{key}{text}" if text[:1].isdecimal() else f"-{key}-{text}"
 
 
 def _grid(workspace: Workspace, place: str, entry: Any, task: type[Evaluation], seed: int) -> Grid:

@@ -16,7 +16,7 @@ from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.task import ModelTask, Task
 from tracker.tracking import queue
-from tracker.tracking.batch import Batch, failures, results, work_off
+from tracker.tracking.batch import Batch, failures, follow_up, results, work_off
 from tracker.tracking.listing import runs_table
 from tracker.tracking.requests import check_seed
 from tracker.tracking.studies.plan import Plan, make_plan
@@ -83,6 +83,8 @@ class _StudyRunner:
         for task, ids in zip(tasks, runs, strict=True):
             if not ids or failures(self.workspace, ids):
                 self.missing.update(task.makes({}))
+            elif not self.enqueue_only:
+                self.failures += follow_up(self.workspace, {ids[0]: task})
 
     def _enqueue(self, model: str, tasks: Sequence[Task]) -> list[int]:
         if self.missing.isdisjoint(tasks[0].models):

@@ -21,7 +21,7 @@ _RANGES = {
     "max_n": (1, 20),
     "seed": (0, 2**32 - 1),
 }
-_SUBWORD_OPTIONS = ("buckets", "min_n", "max_n")
+SUBWORD_OPTIONS = ("buckets", "min_n", "max_n")
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Training:
                 "can train: use that, or a window such as 5+5."
             )
         if not self.subwords:
-            for name in _SUBWORD_OPTIONS:
+            for name in SUBWORD_OPTIONS:
                 if getattr(self, name) != getattr(Training, name):
                     raise TrackerError(
                         f"{name} has no effect without subwords: turn subwords on, or leave it out."

@@ -19,13 +19,22 @@ FEWEST_WORDS = 2  # negative sampling needs some other word to draw
 FIRST_RATE, LAST_RATE = 0.025, 0.0001  # gensim's learning rates
 
 
-def train(corpus: PreparedCorpus, training: Training, context: ComputeContext) -> Source:
-    """Train a model. On one thread, the result depends on the corpus and `training` alone."""
+def train_by_epoch(
+    corpus: PreparedCorpus, training: Training, context: ComputeContext
+) -> Iterator[Source]:
+    """The model after each epoch, to be read before the next begins.
+
+    On one thread, the result depends on the corpus and `training` alone.
+    """
     model = untrained(corpus, training, context.part(0, 0.03))
     for _ in epochs(model, corpus, training, context.part(0.03, 1)):
-        pass
+        yield as_source(model, training)
     context.report(1)
-    return as_source(model, training)
+
+
+def train(corpus: PreparedCorpus, training: Training, context: ComputeContext) -> Source:
+    *_, trained = train_by_epoch(corpus, training, context)
+    return trained
 
 
 def untrained(corpus: PreparedCorpus, training: Training, context: ComputeContext) -> Any:

@@ -1,0 +1,150 @@
+"""Users' own analogy methods: given from Python, or installed as entry points."""
+
+import importlib
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tiny
+
+from tracker import Tracker, TrackerError
+
+MODULE = """
+WEIGHT = {weight}
+
+def offset(a, a_star):
+    return WEIGHT * (a_star - a)
+
+def mine(a, a_star, b):
+    return b + offset(a, a_star)
+"""
+
+
+@pytest.fixture
+def lab(cli):
+    tiny.add_random(cli, "random", words=60, dim=3)
+    return Tracker()
+
+
+@pytest.fixture
+def package(cli, monkeypatch):
+    """Writes the module `my_methods`, installed with the entry point `mine`."""
+    (info := cli.folder / "site/my_methods-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: my-methods\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[tracker.methods]\nmine = my_methods:mine\n")
+    monkeypatch.syspath_prepend(info.parent)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def write(weight):
+        (info.parent / "my_methods.py").write_text(MODULE.format(weight=weight))
+        sys.modules.pop("my_methods", None)
+        importlib.invalidate_caches()
+
+    yield write
+    sys.modules.pop("my_methods", None)
+
+
+def run(lab, methods, **options):
+    return lab.run_analogies(["random"], methods, ["random"], **options)
+
+
+def answers(lab, method):
+    query = "select predicted, expected_rank from analogy_predictions where method = '{}'"
+    return lab.sql(query.format(method) + " order by b, a").to_numpy().tolist()
+
+
+def weighted(a, a_star, b, weight):
+    return b + weight * (a_star - a)
+
+
+def test_a_function_answers_as_the_formula_that_it_spells(lab):
+    run(lab, ["3cosadd", "only-b", partial(weighted, weight=1), lambda a, a_star, b: b])
+    assert answers(lab, "weighted(weight=1)") == answers(lab, "3cosadd")
+    assert answers(lab, "lambda") == answers(lab, "only-b") != answers(lab, "3cosadd")
+
+
+def test_only_the_same_code_and_data_are_reused(lab):
+    def defined(source, **cell):
+        exec(source, cell := {"__name__": "__main__", "np": np, **cell})
+        return run(lab, [cell["f"]]).run_id[0]
+
+    source = "def f(a, a_star, b):\n    return np.add(b, {}) * (1 if 'x' in {{'x', 'y'}} else 0)"
+    first = defined(source.format("w * a"), w=np.ones(3))
+    assert defined("\n\n# moved\n" + source.format("w * a"), w=np.ones(3)) == first
+    changed = [
+        defined(source.format("w * a"), w=np.array([1, 1, 2.0])),
+        defined(source.format("w * a_star"), w=np.ones(3)),
+        defined(source.format("w * a").replace("add", "subtract"), w=np.ones(3)),
+    ]
+    assert len({first, *changed}) == 4
+    assert lab.sql("select run_id from analogy_summary").run_id.tolist() == changed[-1:]
+
+
+def test_a_reloaded_module_is_computed_as_it_now_is(lab, package):
+    run(lab, ["3cosadd", "only-b"])
+    for weight, twin in ((1, "3cosadd"), (0, "only-b")):
+        package(weight)
+        run(lab, [importlib.import_module("my_methods").mine])
+        assert answers(lab, "mine") == answers(lab, twin)
+
+
+def test_an_entry_point_serves_the_command_and_workers(cli, lab, package):
+    package(1)
+    command = "run", "analogies", "--model", "random", "--suite", "random", "--method", "mine"
+    cli(*command, "--method", "3cosadd", "--enqueue-only")
+    cli("worker", "--drain")
+    assert answers(lab, "mine") == answers(lab, "3cosadd")
+    assert ", reused" in cli(*command).stderr
+    package(2)
+    cli(*command, "--enqueue-only")
+    package(3)
+    assert "has changed since" in cli("worker", "--drain").stderr
+    assert ", reused" not in cli(*command).stderr
+
+
+def test_results_are_read_where_the_plugin_is_absent(cli, lab):
+    lab.derive_model("few", "random", top=40)
+    lab.run_analogies(["random", "few"], {"mine": partial(weighted, weight=2)}, ["random"])
+    said = cli.finish("compare").stdout  # a process that was never given the function
+    assert "not installed here" in " ".join(said.split())
+    assert "mine" in cli.finish("failures").stdout
+    assert lab.compare().dropna(subset="versus_model").value.tolist()[0] == 0
+
+
+def test_a_row_cannot_name_code_to_import(cli, lab, package):
+    package(1)
+    Path("site/trap.py").write_text("open('sprung', 'w')\nf = None")
+    run(lab, ["3cosadd"], enqueue_only=True)
+    with lab.workspace.db.write() as connection:
+        connection.exec_driver_sql("update runs set spec = replace(spec, '3cosadd', 'trap:f')")
+    assert "no method 'trap:f'" in cli("worker", "--drain").stderr
+    assert not Path("sprung").exists()
+
+
+def test_workers_leave_a_run_whose_function_they_lack(cli, lab):
+    with pytest.raises(TrackerError, match="no such luck"):
+        run(lab, [unlucky])
+    cli("runs", "retry", 1)
+    cli("worker", "--drain")
+    assert lab.runs().status.tolist() == ["queued"]
+
+
+def unlucky(a, a_star, b):
+    raise ValueError("no such luck")
+
+
+@pytest.mark.parametrize(
+    ("methods", "options", "cause"),
+    [
+        ([lambda a, a_star, b: b, lambda a, a_star, b: a], {}, "Two methods are named lambda"),
+        ({"lrcos": unlucky}, {}, "lrcos is built in"),
+        ([unlucky], {"enqueue_only": True}, "entry point"),
+        ([5], {}, "not a function"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_it_is_queued(lab, methods, options, cause):
+    with pytest.raises(TrackerError, match=cause):
+        run(lab, methods, **options)
+    assert lab.runs().empty
