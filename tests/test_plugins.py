@@ -105,12 +105,12 @@ def test_an_entry_point_serves_the_command_and_workers(cli, lab, package):
 
 
 def test_results_are_read_where_the_plugin_is_absent(cli, lab):
-    lab.derive_model("few", "random", top=40)
+    tiny.add_random(cli, "few", words=40, dim=3, seed=1)
     lab.run_analogies(["random", "few"], {"mine": partial(weighted, weight=2)}, ["random"])
     said = cli.finish("compare").stdout  # a process that was never given the function
     assert "not installed here" in " ".join(said.split())
     assert "mine" in cli.finish("failures").stdout
-    assert lab.compare().dropna(subset="versus_model").value.tolist()[0] == 0
+    assert lab.compare().p.notna().any()  # this process has it, and searches again
 
 
 def test_a_row_cannot_name_code_to_import(cli, lab, package):

@@ -13,11 +13,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
 from tracker.text.names import LONGEST_NAME, check_name, unknown
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 _LIBRARY_FOLDERS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 
@@ -53,21 +56,27 @@ def find_plugin(noun: str, group: str, name: str, digest: str, builtin: Collecti
     """The plug-in of that name in a group of entry points, or given earlier with that digest."""
     from importlib.metadata import entry_points
 
+    installed = entry_points(group=group)
+    plugin = _load(installed[name]) if name in installed.names else None
+    if plugin and digest in ("", plugin.digest):
+        return plugin
     if (name, digest) in _given:
         return _given[name, digest]
-    installed = entry_points(group=group)
-    if name not in installed.names:
-        if digest:
-            raise TrackerError(f"the {noun} {name} is a plug-in that is not installed here")
-        raise unknown(noun, name, [*builtin, *sorted(installed.names)])
-    try:
-        code = installed[name].load()
-    except Exception as error:
-        raise TrackerError(f"The plug-in {name} cannot be loaded: {one_line(error)}") from error
-    plugin = _snapshot(code() if isinstance(code, type) else code, name, is_installed=True)
-    if digest and digest != plugin.digest:
+    if plugin:
         raise TrackerError(f"the plug-in {name} has changed since the run was asked for")
-    return plugin
+    if digest:
+        raise TrackerError(f"the {noun} {name} is a plug-in that is not installed here")
+    raise unknown(noun, name, [*builtin, *sorted(installed.names)])
+
+
+def _load(entry_point: "EntryPoint") -> Plugin:
+    try:
+        code = entry_point.load()
+        code = code() if isinstance(code, type) else code
+    except Exception as error:
+        cause = one_line(error)
+        raise TrackerError(f"The plug-in {entry_point.name} cannot be loaded: {cause}") from error
+    return _snapshot(code, entry_point.name, is_installed=True)
 
 
 def _name_of(code: Any) -> str:
