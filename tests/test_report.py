@@ -322,7 +322,8 @@ def test_findings_name_a_failing_category_and_its_commonest_mistake(cli):
     share = counts[0]["n"] / sum(row["n"] for row in counts)
     assert counts[0]["outcome"] == "wrong"
     assert re.search(
-        rf"In step .*?mistake \({share:.0%}\) is that the answer is some other", findings(cli)
+        rf"In step it gets \d% right. In {share:.0%} of the mistakes, the answer is another word",
+        findings(cli),
     )
 
 
@@ -335,7 +336,7 @@ def test_findings_say_when_spelling_beats_the_vectors(cli):
     )
     cli("data", "import", "labels", "labels.tsv", "--name", "endings")
     cli("run", "classify", "--model", "model", "--task", "endings", "--classifier", "svm")
-    assert "is significantly behind spelling baseline (1.000)" in findings(cli)
+    assert "is significantly behind the spelling baseline (1.000)" in findings(cli)
 
 
 def test_arrows_leave_out_a_pair_that_cannot_be_answered(cli):
@@ -395,7 +396,9 @@ def crowded(tmp_path_factory):
 def test_every_category_has_examples(crowded):
     page = crowded.read_text("utf-8")
     examples = page[page.index("<figcaption>Mistakes of") :].split("</figure>")[0]
-    assert {row[0] for row in table_rows(examples)} == {f"{'ж' * 50}{i}" for i in range(4)}
+    assert {row[0] for row in table_rows(examples) if row[0]} == {
+        f"{'ж' * 50}{i}" for i in range(4)
+    }
 
 
 def test_a_groups_subtotal_is_the_mean_of_its_categories(crowded):

@@ -6,15 +6,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from math import ceil
+from typing import Any
 
-import matplotlib as mpl
-import matplotlib.figure
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.colors import LinearSegmentedColormap, to_hex
+from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
+from matplotlib.figure import Figure as Sheet
 from matplotlib.patches import Patch
+from matplotlib.transforms import Bbox
 
 from tracker.analysis.report.blocks import Bars, Cell, Figure, Heatmap, Intervals, Panel, Plots
 from tracker.text.formats import shown
@@ -34,14 +35,17 @@ _STYLE = {
     "text.parse_math": False,  # users' words may hold $
     "svg.fonttype": "none",  # words can be searched and copied
 }
-_UNDATED = {"png": {}, "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"])}
+_SAVING: dict[str, dict[str, Any]] = {
+    "png": {"pil_kwargs": {"compress_level": 2}},
+    "svg": {"metadata": dict.fromkeys(["Creator", "Date", "Format", "Type"])},  # leaves them out
+}
 
 
 def colours(cell: Cell) -> tuple[str, str]:
     """A cell's background, and the colour of its text."""
     if cell.shade is None:
         return GREY, FAINT
-    return to_hex(_SHADES((cell.shade + 1) / 2)), "#ffffff" if abs(cell.shade) > 0.6 else INK
+    return to_hex(_SHADES((cell.shade + 1) / 2)), "#ffffff" if abs(cell.shade) > 0.55 else INK
 
 
 def render(figure: Figure, formats: Sequence[str] = ("png", "svg")) -> dict[str, bytes]:
@@ -61,9 +65,13 @@ def render(figure: Figure, formats: Sequence[str] = ("png", "svg")) -> dict[str,
         above, below = np.array(corners) / sheet.get_size_inches()
         title = _wrapped(figure.title, int(width * 9.5))
         notes = "\n".join(_wrapped(note, int(width * 15)) for note in figure.notes)
-        sheet.text(*above, title, va="bottom", size=11, weight="bold")
-        sheet.text(*below, notes, va="top", size=8, color=FAINT)
-        box = sheet.get_tightbbox().padded(0.1)
+        texts = [
+            sheet.text(*above, title, va="bottom", size=11, weight="bold"),
+            sheet.text(*below, notes, va="top", size=8, color=FAINT),
+        ]
+        to_inches = sheet.dpi_scale_trans.inverted()
+        boxes = (text.get_window_extent().transformed(to_inches) for text in texts)
+        box = Bbox.union([body, *boxes]).padded(0.1)
         return {format: _saved(sheet, format, box) for format in formats}
 
 
@@ -77,16 +85,16 @@ def inline_svg(plots: Plots, panel: Panel) -> str:
 
 
 @contextmanager
-def _sheet(name: str) -> Iterator[mpl.figure.Figure]:
+def _sheet(name: str) -> Iterator[Sheet]:
     """An empty figure. The user's matplotlib settings neither affect it nor are changed."""
     style = ["default", _STYLE | {"svg.hashsalt": shown(name)}]  # else SVG ids are random
-    with mpl.style.context(style), warnings.catch_warnings():
+    with matplotlib.style.context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
-        yield FigureCanvasAgg(mpl.figure.Figure(dpi=DPI)).figure
+        yield FigureCanvasAgg(Sheet(dpi=DPI)).figure
 
 
-def _saved(sheet: mpl.figure.Figure, format: str, box: mpl.transforms.Bbox) -> bytes:
-    sheet.savefig(file := BytesIO(), format=format, bbox_inches=box, metadata=_UNDATED[format])
+def _saved(sheet: Sheet, format: str, box: Bbox) -> bytes:
+    sheet.savefig(file := BytesIO(), format=format, bbox_inches=box, **_SAVING[format])
     return file.getvalue()
 
 
@@ -96,9 +104,7 @@ def _wrapped(text: str, width: int) -> str:
     return "\n".join(line.strip() for line in lines)
 
 
-def _rows(
-    sheet: mpl.figure.Figure, labels: Sequence[str], width: float, bold: Sequence[int] = ()
-) -> Axes:
+def _rows(sheet: Sheet, labels: Sequence[str], width: float, bold: Sequence[int] = ()) -> Axes:
     """Axes that fill the sheet, with row i from the top at y = i and its label on the left."""
     wrapped = [_wrapped(label[:LONGEST_LABEL], 45) for label in labels]
     lines = max(label.count("\n") + 1 for label in wrapped)
@@ -111,7 +117,7 @@ def _rows(
     return axes
 
 
-def _heatmap(sheet: mpl.figure.Figure, heatmap: Heatmap) -> None:
+def _heatmap(sheet: Sheet, heatmap: Heatmap) -> None:
     texts = [
         [" · ".join(filter(None, [cell.text, cell.aside])) for cell in row] for row in heatmap.cells
     ]
@@ -121,11 +127,12 @@ def _heatmap(sheet: mpl.figure.Figure, heatmap: Heatmap) -> None:
         letters = max(letters, 15)
     width = 0.075 * letters * len(heatmap.columns)
     axes = _rows(sheet, heatmap.rows, width, heatmap.totals)
-    axes.set(xlim=(-0.5, len(heatmap.columns) - 0.5), xticks=[])
+    axes.set_xlim(-0.5, len(heatmap.columns) - 0.5)
+    axes.set_axis_off()
     for x, name in enumerate(heatmap.columns):
         header = _wrapped(name[:LONGEST_LABEL], 45 if upright else letters - 1)
         axes.text(x, -0.65, header, ha="center", va="bottom", size=8, rotation=90 if upright else 0)
-    fills = [[mpl.colors.to_rgb(colours(cell)[0]) for cell in row] for row in heatmap.cells]
+    fills = [[to_rgb(colours(cell)[0]) for cell in row] for row in heatmap.cells]
     edges = (np.arange(len(names) + 1) - 0.5 for names in (heatmap.columns, heatmap.rows))
     axes.pcolormesh(*edges, np.array(fills), edgecolors="white", linewidth=0.5)
     for y, row in enumerate(heatmap.cells):
@@ -134,7 +141,7 @@ def _heatmap(sheet: mpl.figure.Figure, heatmap: Heatmap) -> None:
             axes.text(x, y, texts[y][x], color=ink, ha="center", va="center", in_layout=False)
 
 
-def _bars(sheet: mpl.figure.Figure, bars: Bars) -> None:
+def _bars(sheet: Sheet, bars: Bars) -> None:
     axes = _rows(sheet, bars.rows, 4.5)
     for y, shares in enumerate(bars.shares):
         widths = np.array([shares[part] for part in bars.colours])
@@ -145,7 +152,7 @@ def _bars(sheet: mpl.figure.Figure, bars: Bars) -> None:
     axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
-def _intervals(sheet: mpl.figure.Figure, intervals: Intervals) -> None:
+def _intervals(sheet: Sheet, intervals: Intervals) -> None:
     labels: list[str] = []
     headings, estimates = [], {}
     for heading, group in intervals.groups.items():
@@ -166,7 +173,7 @@ def _intervals(sheet: mpl.figure.Figure, intervals: Intervals) -> None:
         axes.text(1.03, y, text, transform=axes.get_yaxis_transform(), va="center")
 
 
-def _plots(sheet: mpl.figure.Figure, plots: Plots) -> None:
+def _plots(sheet: Sheet, plots: Plots) -> None:
     """Up to four panels across."""
     down = ceil(len(plots.panels) / 4)
     across = ceil(len(plots.panels) / down)

@@ -17,6 +17,7 @@ from tracker.table import Table
 from tracker.text.formats import shown
 
 _NUMBER = re.compile(r"[-+<]?[\d.,]+%?( to .*)?|-|")
+_LONG_WORD = re.compile(r"\S{18}")
 _COLUMNS = {"narrow": 4, "medium": 8, "wide": 14}  # of a heatmap, on each screen of report.css
 _STEM_BYTES = 180  # file systems allow 255
 
@@ -32,10 +33,10 @@ def html(summary: str, sections: Sequence[Section]) -> str:
     templates.filters |= {
         "breakable": lambda name: Markup("_<wbr>").join(name.split("_")),
         "colours": colours,
+        "column_classes": _column_classes,
         "findings": lambda section: [b for b in walk(section.blocks) if isinstance(b, Finding)],
         "kind": lambda block: type(block).__name__,
         "layouts": _layouts,
-        "numeric_columns": _numeric_columns,
         "percent": percent,
         "svg": lambda plots, panel: Markup(inline_svg(plots, panel)),
         "text": lambda value: f"{value:,}" if type(value) is int else shown(value),
@@ -72,7 +73,13 @@ def _layouts(heatmap: Heatmap) -> list[tuple[int, str]]:
     return [(per_table, " ".join(names)) for per_table, names in screens.items()]
 
 
-def _numeric_columns(table: Table) -> list[bool]:
-    """Which columns hold numbers, and so line up on the right."""
-    columns = zip(*table.rows, strict=True)
-    return [all(_NUMBER.fullmatch(shown(value)) for value in values) for values in columns]
+def _column_classes(table: Table) -> list[str]:
+    """Numbers line up on the right, and only a column with a very long word breaks words."""
+    classes = []
+    for column in zip(*table.rows, strict=True):
+        texts = list(map(shown, column))
+        if all(map(_NUMBER.fullmatch, texts)):
+            classes.append("number")
+        else:
+            classes.append("long" if any(map(_LONG_WORD.search, texts)) else "text")
+    return classes

@@ -64,6 +64,7 @@ def ranking(
     """Models against each other, and each model's methods. Also gives the runs, best first."""
     counts = {"models": len({r.model for r in runs}), "methods": len({r.method for r in runs})}
     across, *also = [axis for axis, count in counts.items() if count > 1] or ["models"]
+    runs = sorted(runs, key=lambda run: -run.vocabulary)  # of two that tie, the larger comes first
     comparison = compare_runs(workspace, runs, across=across)
     scores = (
         _overall(comparison.scores).query("not is_baseline").groupby("run_id").value.max().dropna()
@@ -141,7 +142,8 @@ def _findings(comparison: Comparison, within: str) -> list[str]:
     if Verdict.untested in verdicts:
         findings += comparison.notes  # they say why
     if len(standing.baselines):
-        findings.append(f"{name} {_clauses(standing.baselines)}.")
+        baselines = standing.baselines.assign(name="the " + standing.baselines.name)
+        findings.append(f"{name} {_clauses(baselines)}.")
     return findings
 
 

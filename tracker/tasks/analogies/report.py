@@ -8,7 +8,15 @@ import pandas as pd
 from tracker.analysis.comparison import compare_runs
 from tracker.analysis.comparison.paired import Result
 from tracker.analysis.remarks import leak_notes, method_label
-from tracker.analysis.report.blocks import Block, Cell, Heatmap, Section, limit_note, percent
+from tracker.analysis.report.blocks import (
+    Block,
+    Cell,
+    Finding,
+    Heatmap,
+    Section,
+    limit_note,
+    percent,
+)
 from tracker.analysis.selection import FinishedRun
 from tracker.analysis.statistics import ALPHA, Interval, holm
 from tracker.storage.workspace import Workspace
@@ -54,8 +62,14 @@ def _accuracy(
         (s.run_id, s.level, s.category): _cell(s.value, s.coverage, s.in_mean)
         for s in scores.itertuples()
     }
-    for s in summary_scores(workspace.db, [run.run_id for run in runs]).itertuples():
-        found[s.run_id, "strict", ""] = Cell(f"{s.strict_accuracy:.2f}", s.strict_accuracy)
+    summaries = summary_scores(workspace.db, [run.run_id for run in runs])
+    strict = dict(zip(summaries.run_id, summaries.strict_accuracy, strict=True))
+    found |= {(run_id, "strict", ""): Cell(f"{s:.2f}", s) for run_id, s in strict.items()}
+    most = max(runs, key=lambda run: (not (run.leaks or run.is_baseline), strict[run.run_id]))
+    solved = Finding(
+        f"Counting unanswerable questions as wrong, the most of the suite that a run solves is "
+        f"{strict[most.run_id]:.3f} (strict accuracy): {most.model} with {method_label(most)}."
+    )
     marked = {category.name for category in suite if category.needs_forms} & set(drawn)
     rows = {("category", c): f"{label}†" if c in marked else label for c, label in drawn.items()}
     rows |= {("group", g): f"Mean of {g}" for g in scores.category[scores.level == "group"]}
@@ -86,11 +100,11 @@ def _accuracy(
     )
     models = list(dict.fromkeys(run.model for run in runs))
     if len(models) == 1:
-        return [about, heatmap(models[0], {method_label(run): run for run in runs})]
+        return [solved, about, heatmap(models[0], {method_label(run): run for run in runs})]
     by_method: dict[str, dict[str, FinishedRun]] = {method_label(run): {} for run in runs}
     for run in sorted(runs, key=lambda run: models.index(run.model)):
         by_method[method_label(run)][run.model] = run
-    return [about, *map(heatmap, by_method, by_method.values())]
+    return [solved, about, *map(heatmap, by_method, by_method.values())]
 
 
 def _cell(accuracy: float, coverage: float, in_mean: bool | None) -> Cell:

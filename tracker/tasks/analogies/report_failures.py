@@ -15,7 +15,7 @@ from tracker.tasks.analogies.outcomes import NEAR_MISS_RANK, Outcome
 
 EXAMPLES = 3  # of each category
 WORST = 10  # pairs
-NAMED = 3  # failing categories, in the findings
+NAMED = 3  # the worst categories, in the findings
 FAILING = 0.5  # a category fails if its accuracy is lower
 
 _MEANINGS = {  # in the order of `Outcome`
@@ -90,9 +90,9 @@ def _findings(run: FinishedRun, counts: pd.DataFrame) -> list[str]:
     findings = [f"{subject} fails most of the answerable questions in {where}."]
     for category, value in failing.head(NAMED).items():
         mistakes = answered.loc[category, _MISTAKES].astype(int)
-        findings[0] += (
-            f" In {category} ({percent(value)} right), the commonest mistake "
-            f"({percent(mistakes.max() / mistakes.sum())}) is that "
+        findings.append(
+            f"In {category} it gets {percent(value)} right. In "
+            f"{percent(mistakes.max() / mistakes.sum())} of the mistakes, "
             f"{_MEANINGS[mistakes.idxmax()]}."
         )
     if len(unanswered := counts.index[counts.answerable == 0]):
@@ -111,4 +111,5 @@ def _examples(db: Database, run: FinishedRun, labels: dict[str, str]) -> Table:
     none = pd.DataFrame({"question : expected": ["none"]})
     examples = pd.concat([found.get(c, none) for c in labels], keys=list(labels.values()))
     examples = examples.reset_index(0, names="category").replace({"outcome": _NAMES})
+    examples.loc[examples.category.duplicated(), "category"] = ""
     return Table.of(examples, f"Mistakes of {run.model} with {run.method}")

@@ -7,6 +7,7 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from scipy.optimize import isotonic_regression
 from sqlalchemy import column, select, text
 
@@ -144,7 +145,9 @@ def arrows(
             for name, pairs in embedded.items()
         ]
         name, size = f"arrows {runs[0].dataset} {category.name}", (PLOT + room.sum(), PLOT)
-        blocks.append(Plots(name, label, panels, size))
+        blocks.append(
+            Plots(name, label, panels, size, notes=["From a word (blue) to its answer (red)."])
+        )
     return blocks
 
 
@@ -240,9 +243,10 @@ def draw_arrows(words: list[tuple[str, str]], plane: Floats, room: Floats, axes:
         lines = LINE * np.arange(len(y))
         heights = isotonic_regression(y[order] - lines).x
         heights = heights.clip((LINE - PLOT) / 2, (PLOT - LINE) / 2 - lines[-1]) + lines
-        axes.scatter(x, y, s=12, color=colour, clip_on=False)
+        leaders = np.stack([ends[order, side], np.c_[np.full(len(y), edge), heights]], axis=1)
+        axes.add_collection(LineCollection(list(leaders), color=colour, ls=":", lw=0.6), False)
+        axes.plot(x, y, "o", markersize=3.5, color=colour)
         for i, height in zip(order, heights, strict=True):
             word = shown(words[i][side])
             word = word if len(word) <= LONGEST_WORD else f"{word[: LONGEST_WORD - 1]}…"
-            axes.plot([x[i], edge], [y[i], height], ":", color=colour, linewidth=0.6)
             axes.text(edge + sign * 0.03, height, word, color=colour, ha=align, va="center")
