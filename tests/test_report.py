@@ -185,7 +185,7 @@ def test_the_report_agrees_with_the_views_and_reaches_mlflow(cli):
     assert len(words) == 20 and words[:10] == words[10:]
 
     files = {file.name for file in (cli.folder / "figures").iterdir()}
-    assert len(files) == 2 * page.count("<svg")
+    assert len(files) == 2 * len(re.findall(r'<figure class="(?!Table)', page))
     assert all(re.fullmatch(r"[\w-]+\.(png|svg)", name) for name in files)
     client = cli.mlflow()
     (run,) = client.search_runs([client.get_experiment_by_name("tracker-reports").experiment_id])
@@ -308,6 +308,14 @@ def test_a_cut_model_ties_with_its_parent(cli):
     run_models(cli, whole=vectors, cut=dict(list(vectors.items())[:40]))
     found = findings(cli)
     assert "ties exactly with" in found and "significantly" not in found
+
+
+def test_a_baseline_is_named_as_one_and_never_leads(cli):
+    run_models(cli, model=related(3))
+    cli("run", "analogies", "--model=model", "--suite=suite", "--method=spelling")
+    found = findings(cli)
+    assert found.startswith("With 3cosadd, model scores 0.")
+    assert "model is significantly behind the spelling baseline (1.000)" in found
 
 
 def test_a_leaking_method_never_leads(cli):

@@ -6,6 +6,8 @@ from tracker.analysis.selection import FinishedRun
 
 
 def method_label(run: FinishedRun) -> str:
+    if run.is_baseline:
+        return f"{run.method} baseline"
     return f"{run.method} (leaks)" if run.leaks else run.method
 
 

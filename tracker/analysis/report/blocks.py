@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from tracker.table import Table
 
@@ -49,8 +50,7 @@ class Heatmap(Figure):
 class Bars(Figure):
     """For each row, one bar that is divided among the parts that `colours` names."""
 
-    rows: Sequence[str]
-    shares: Sequence[Mapping[str, float]]  # each row's sum to 1
+    shares: pd.DataFrame  # (rows, parts), indexed by label. Each row sums to 1
     colours: Mapping[str, str]
 
 

@@ -17,7 +17,16 @@ from matplotlib.figure import Figure as Sheet
 from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox
 
-from tracker.analysis.report.blocks import Bars, Cell, Figure, Heatmap, Intervals, Panel, Plots
+from tracker.analysis.report.blocks import (
+    Bars,
+    Cell,
+    Estimate,
+    Figure,
+    Heatmap,
+    Intervals,
+    Panel,
+    Plots,
+)
 from tracker.text.formats import shown
 
 DPI = 192
@@ -29,7 +38,7 @@ LONGEST_LABEL = 160  # characters
 _ORANGES = "#762804", "#be4e0e", "#f49248", "#fcd0a2"
 _BLUES = "#f8fafd", "#bad6ee", "#68a6d6", "#2168ae", "#092e66"
 _SHADES = LinearSegmentedColormap.from_list("shades", [*_ORANGES, *_BLUES], N=255)
-_STYLE = {
+_STYLE: dict[str, Any] = {
     "font.size": 9,
     "text.color": INK,
     "text.parse_math": False,  # users' words may hold $
@@ -62,12 +71,12 @@ def render(figure: Figure, formats: Sequence[str] = ("png", "svg")) -> dict[str,
                 _plots(sheet, figure)
         body = sheet.get_tightbbox()  # in inches
         width, corners = max(body.width, 4.5), [(body.x0, body.y1 + 0.1), (body.x0, body.y0 - 0.1)]
-        above, below = np.array(corners) / sheet.get_size_inches()
+        (left, above), (_, below) = np.array(corners) / sheet.get_size_inches()
         title = _wrapped(figure.title, int(width * 9.5))
         notes = "\n".join(_wrapped(note, int(width * 15)) for note in figure.notes)
         texts = [
-            sheet.text(*above, title, va="bottom", size=11, weight="bold"),
-            sheet.text(*below, notes, va="top", size=8, color=FAINT),
+            sheet.text(left, above, title, va="bottom", size=11, weight="bold"),
+            sheet.text(left, below, notes, va="top", size=8, color=FAINT),
         ]
         to_inches = sheet.dpi_scale_trans.inverted()
         boxes = (text.get_window_extent().transformed(to_inches) for text in texts)
@@ -87,8 +96,8 @@ def inline_svg(plots: Plots, panel: Panel) -> str:
 @contextmanager
 def _sheet(name: str) -> Iterator[Sheet]:
     """An empty figure. The user's matplotlib settings neither affect it nor are changed."""
-    style = ["default", _STYLE | {"svg.hashsalt": shown(name)}]  # else SVG ids are random
-    with matplotlib.style.context(style), warnings.catch_warnings():
+    style = _STYLE | {"svg.hashsalt": shown(name)}  # else SVG ids are random
+    with matplotlib.style.context(style, after_reset=True), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a script that the font lacks
         yield FigureCanvasAgg(Sheet(dpi=DPI)).figure
 
@@ -142,9 +151,8 @@ def _heatmap(sheet: Sheet, heatmap: Heatmap) -> None:
 
 
 def _bars(sheet: Sheet, bars: Bars) -> None:
-    axes = _rows(sheet, bars.rows, 4.5)
-    for y, shares in enumerate(bars.shares):
-        widths = np.array([shares[part] for part in bars.colours])
+    axes = _rows(sheet, list(bars.shares.index), 4.5)
+    for y, widths in enumerate(bars.shares[list(bars.colours)].to_numpy()):
         spans = list(zip(widths.cumsum() - widths, widths, strict=True))
         axes.broken_barh(spans, (y - 0.35, 0.7), facecolors=list(bars.colours.values()))
     axes.set_xlim(0, 1)
@@ -154,7 +162,7 @@ def _bars(sheet: Sheet, bars: Bars) -> None:
 
 def _intervals(sheet: Sheet, intervals: Intervals) -> None:
     labels: list[str] = []
-    headings, estimates = [], {}
+    headings, estimates = [], dict[int, Estimate]()
     for heading, group in intervals.groups.items():
         if heading:
             headings.append(len(labels))

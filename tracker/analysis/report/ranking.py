@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
+import numpy as np
 import pandas as pd
 
 from tracker.analysis.comparison import Comparison, compare_runs
@@ -62,7 +63,8 @@ def ranking(
     workspace: Workspace, runs: Sequence[FinishedRun]
 ) -> tuple[list[Block], list[FinishedRun]]:
     """Models against each other, and each model's methods. Also gives the runs, best first."""
-    counts = {"models": len({r.model for r in runs}), "methods": len({r.method for r in runs})}
+    ranked = [run for run in runs if not run.is_baseline] or runs
+    counts = {"models": len({r.model for r in ranked}), "methods": len({r.method for r in ranked})}
     across, *also = [axis for axis, count in counts.items() if count > 1] or ["models"]
     runs = sorted(runs, key=lambda run: -run.vocabulary)  # of two that tie, the larger comes first
     comparison = compare_runs(workspace, runs, across=across)
@@ -94,19 +96,15 @@ def _overall(frame: pd.DataFrame) -> pd.DataFrame:
 def _standings(comparison: Comparison) -> dict[str, Standing]:
     """By the method, or the model, that the rows have in common."""
     significant = {
-        (test.within, frozenset([test.name, test.versus])): test.significant
-        for test in _overall(comparison.differences).itertuples()
+        (test["within"], frozenset([test["name"], test["versus"]])): test["significant"]
+        for test in _overall(comparison.differences).to_dict("records")
     }
     standings = {}
     scores = _overall(comparison.scores).dropna(subset="value")
     for within, rows in scores.groupby("within", sort=False):
         leader, others = rows.iloc[0], rows.iloc[1:]
-        verdicts = [
-            _verdict(
-                leader.value - value, significant.get((within, frozenset([leader["name"], name])))
-            )
-            for name, value in zip(others.name, others.value, strict=True)
-        ]
+        tests = (significant.get((within, frozenset([leader["name"], n]))) for n in others.name)
+        verdicts = np.array(list(map(_verdict, leader.value - others.value, tests)), object)
         standings[str(within)] = Standing(leader, others.assign(verdict=verdicts))
     return standings
 
@@ -214,16 +212,13 @@ def _subtotals(comparison: Comparison, name: str, title: str) -> list[Block]:
 
 
 def _differences(tests: pd.DataFrame) -> Table:
-    rows = [
-        (
-            f"{t.within}: {t.name}" if t.within else t.name,
-            t.versus,
-            f"{t.value:+z.3f}",
-            f"{t.low:+z.3f} to {t.high:+z.3f}",
-            "<0.001" if t.p_holm < 0.001 else t.p_holm,
-            bool(t.significant),
-        )
-        for t in tests.itertuples()
-    ]
-    columns = ["score of", "minus that of", "difference", "95% interval", "Holm p", "significant"]
-    return Table(columns, rows, notes=["The intervals are not corrected."])
+    signed = "{:+z.3f}".format
+    columns = {
+        "score of": (tests.within + ": " + tests.name).str.removeprefix(": "),
+        "minus that of": tests.versus,
+        "difference": tests.value.map(signed),
+        "95% interval": tests.low.map(signed) + " to " + tests.high.map(signed),
+        "Holm p": tests.p_holm.map("{:.3f}".format).mask(tests.p_holm < 0.001, "<0.001"),
+        "significant": tests.significant,
+    }
+    return Table.of(pd.DataFrame(columns), "", ["The intervals are not corrected."])

@@ -59,16 +59,16 @@ def _accuracy(
     """A heatmap for each method, or one for all methods if there is a single model."""
     scores = compare_runs(workspace, runs, own=True).scores.fillna({"category": ""})
     found = {
-        (s.run_id, s.level, s.category): _cell(s.value, s.coverage, s.in_mean)
-        for s in scores.itertuples()
+        (s["run_id"], s["level"], s["category"]): _cell(s["value"], s["coverage"], s["in_mean"])
+        for s in scores.to_dict("records")
     }
     summaries = summary_scores(workspace.db, [run.run_id for run in runs])
     strict = dict(zip(summaries.run_id, summaries.strict_accuracy, strict=True))
     found |= {(run_id, "strict", ""): Cell(f"{s:.2f}", s) for run_id, s in strict.items()}
     most = max(runs, key=lambda run: (not (run.leaks or run.is_baseline), strict[run.run_id]))
     solved = Finding(
-        f"Counting unanswerable questions as wrong, the most of the suite that a run solves is "
-        f"{strict[most.run_id]:.3f} (strict accuracy): {most.model} with {method_label(most)}."
+        f"If unanswerable questions count as wrong, {most.model} with {method_label(most)} solves "
+        f"the most of the suite: its strict accuracy is {strict[most.run_id]:.3f}."
     )
     marked = {category.name for category in suite if category.needs_forms} & set(drawn)
     rows = {("category", c): f"{label}†" if c in marked else label for c, label in drawn.items()}
@@ -88,7 +88,7 @@ def _accuracy(
             f"Accuracy of {subject} on {runs[0].dataset}",
             list(rows.values()),
             list(columns),
-            [[found[run.run_id, *row] for run in columns.values()] for row in rows],
+            [[found.get((run.run_id, *row), Cell()) for run in columns.values()] for row in rows],
             totals=range(len(drawn), len(rows)),
             notes=[*notes, *leak_notes(columns.values())],
         )

@@ -49,33 +49,34 @@ def failures(
 ) -> list[Block]:
     """Outcomes of every run, and in detail those of the best method, with the best model first."""
     best, suite = runs[0], runs[0].dataset
-    counts = FailedQuestions(db, runs).by_outcome().set_index(["run_id", "category"])
+    runs = [run for run in runs if not run.is_baseline] or runs
+    counts = FailedQuestions(db, runs).by_outcome().set_index("category")
     counts["correct"] = counts.answerable - counts.failed
     counts["oov"] = counts.questions - counts.answerable
     shares = counts[list(_NAMES)].div(counts.questions.clip(lower=1), axis=0)
     shares = shares.rename(columns=_NAMES)
 
     def in_detail(run: FinishedRun) -> list[Block]:
-        own = shares.loc[run.run_id].loc[list(drawn)].to_dict("records")
+        own = shares[counts.run_id == run.run_id].loc[list(drawn)].rename(index=drawn)
         name = f"outcomes {suite} {run.method} {run.model}"
         title = f"Outcomes of {run.model} with {method_label(run)} on {suite}, by category"
         worst = FailedQuestions(db, [run]).by_pair("target", WORST)
         worst = worst.drop(columns=["suite", "share"])
         return [
-            Bars(name, title, list(drawn.values()), own, _COLOURS, notes=cut),
+            Bars(name, title, own, _COLOURS, notes=cut),
             _examples(db, run, labels),
             Folded("The pairs that fail most", [Table.of(worst)] if len(worst) else []),
         ]
 
-    means = shares.groupby("run_id").mean().loc[[run.run_id for run in runs]].to_dict("records")
-    names = [f"{method_label(run)}: {run.model}" for run in runs]
+    names = {run.run_id: f"{method_label(run)}: {run.model}" for run in runs}
+    means = shares.groupby(counts.run_id).mean().loc[list(names)].rename(index=names)
     notes = ["Shares of all questions, each category weighing the same.", *leak_notes(runs)]
     meanings = [(_NAMES[name], meaning) for name, meaning in _MEANINGS.items()]
     others = [run for run in runs[1:] if run.method == best.method]
     return [
-        *map(Finding, _findings(best, counts.loc[best.run_id].rename(index=labels))),
+        *map(Finding, _findings(best, counts[counts.run_id == best.run_id].rename(index=labels))),
         Table(["outcome", "meaning"], meanings, "A question gets the first outcome that applies"),
-        Bars(f"outcomes {suite}", f"Outcomes on {suite}", names, means, _COLOURS, notes=notes),
+        Bars(f"outcomes {suite}", f"Outcomes on {suite}", means, _COLOURS, notes=notes),
         *in_detail(best),
         *(Folded(f"The same for {run.model}", in_detail(run)) for run in others),
     ]
@@ -84,16 +85,15 @@ def failures(
 def _findings(run: FinishedRun, counts: pd.DataFrame) -> list[str]:
     """From one run's counts of outcomes, with a row for each category."""
     answered = counts[counts.answerable > 0]
-    accuracy = (answered.correct / answered.answerable).sort_values(kind="stable")
-    failing, subject = accuracy[accuracy < FAILING], f"With {run.method}, {run.model}"
+    answered = answered.assign(accuracy=answered.correct / answered.answerable)
+    failing = answered[answered.accuracy < FAILING].sort_values("accuracy", kind="stable")
     where = f"{len(failing)} of {len(answered)} categories" if len(failing) else "no category"
-    findings = [f"{subject} fails most of the answerable questions in {where}."]
-    for category, value in failing.head(NAMED).items():
-        mistakes = answered.loc[category, _MISTAKES].astype(int)
+    findings = [f"With {run.method}, {run.model} fails most answerable questions in {where}."]
+    for category, row in failing.head(NAMED).iterrows():
+        commonest = max(_MISTAKES, key=lambda outcome: row[outcome])
         findings.append(
-            f"In {category} it gets {percent(value)} right. In "
-            f"{percent(mistakes.max() / mistakes.sum())} of the mistakes, "
-            f"{_MEANINGS[mistakes.idxmax()]}."
+            f"In {category} it gets {percent(row.accuracy)} right. In "
+            f"{percent(row[commonest] / row.failed)} of the mistakes, {_MEANINGS[commonest]}."
         )
     if len(unanswered := counts.index[counts.answerable == 0]):
         findings.append(f"{run.model} can answer nothing in {enumerated(unanswered)}.")
@@ -102,14 +102,14 @@ def _findings(run: FinishedRun, counts: pd.DataFrame) -> list[str]:
 
 def _examples(db: Database, run: FinishedRun, labels: dict[str, str]) -> Table:
     """Mistakes of each category. One that has none shows what could not be answered."""
-    found = {}
+    found: dict[object, pd.DataFrame] = {}
     for outcomes in (["oov"], _MISTAKES):
         failed = FailedQuestions(db, [run], Filter(outcomes=outcomes))
         listed = failed.listed(EXAMPLES * len(labels)).groupby("category").head(EXAMPLES)
         readable = failed.readable(listed).drop(columns="where")
         found |= dict(iter(readable.groupby(listed.category.to_numpy())))
     none = pd.DataFrame({"question : expected": ["none"]})
-    examples = pd.concat([found.get(c, none) for c in labels], keys=list(labels.values()))
-    examples = examples.reset_index(0, names="category").replace({"outcome": _NAMES})
+    parts = pd.concat([found.get(c, none) for c in labels], keys=list(labels.values()))
+    examples: pd.DataFrame = parts.reset_index(0, names="category").replace({"outcome": _NAMES})
     examples.loc[examples.category.duplicated(), "category"] = ""
     return Table.of(examples, f"Mistakes of {run.model} with {run.method}")

@@ -1,7 +1,8 @@
 """The report's sections on offsets: Korogodina et al. 2020, sections 6 and 7, Figures 3 to 8."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -45,7 +46,7 @@ PLOT = 1.6  # inches: the side of the square that holds the arrows
 LINE, LETTER = 0.17, 0.078  # inches that a word takes
 
 # Each measure's heading, its meaning, and its cell. Blue is good for an offset and orange bad.
-_MEASURES = {
+_MEASURES: dict[str, tuple[str, Callable[[Any], Cell]]] = {
     "Parallelism": (
         "The mean cosine between two offsets, 1 if all are parallel.",
         lambda g: Cell(f"{g.parallelism:.2f}", g.parallelism),
@@ -197,7 +198,7 @@ def _panel(model: str, pairs: Pairs, chosen: Ints, answerable: Bools, room: Floa
         return Panel(model, lambda axes: axes.set_axis_off(), "can answer none of these pairs")
     words = [_words(pairs, i) for i in rows[:drawn]]
     vectors = np.stack([pairs.source[rows], pairs.star[rows]], axis=1)
-    plane, in_plane = project(vectors[:drawn], np.vstack(vectors))
+    plane, in_plane = project(vectors[:drawn], vectors.reshape(-1, pairs.model.dim))
     remarks = [f"{in_plane:.0%} in plane"]
     if drawn > 1:
         offsets = unit(pairs.offset[rows[:drawn]])
@@ -243,10 +244,11 @@ def draw_arrows(words: list[tuple[str, str]], plane: Floats, room: Floats, axes:
         lines = LINE * np.arange(len(y))
         heights = isotonic_regression(y[order] - lines).x
         heights = heights.clip((LINE - PLOT) / 2, (PLOT - LINE) / 2 - lines[-1]) + lines
-        leaders = np.stack([ends[order, side], np.c_[np.full(len(y), edge), heights]], axis=1)
+        heights = heights[np.argsort(order)]
+        leaders = np.stack([ends[:, side], np.c_[np.full(len(y), edge), heights]], axis=1)
         axes.add_collection(LineCollection(list(leaders), color=colour, ls=":", lw=0.6), False)
         axes.plot(x, y, "o", markersize=3.5, color=colour)
-        for i, height in zip(order, heights, strict=True):
-            word = shown(words[i][side])
+        for pair, height in zip(words, heights, strict=True):
+            word = shown(pair[side])
             word = word if len(word) <= LONGEST_WORD else f"{word[: LONGEST_WORD - 1]}…"
             axes.text(edge + sign * 0.03, height, word, color=colour, ha=align, va="center")

@@ -90,7 +90,7 @@ def _commonest_error(db: Database, run: FinishedRun) -> Finding:
     subject = f"With {run.method}, {run.model}"
     if wrong.empty:
         return Finding(f"{subject} labels every word that it knows correctly.")
-    worst = wrong.loc[wrong.words.idxmax()]
+    worst = wrong.nlargest(1, "words").iloc[0]
     return Finding(
         f"{subject} mislabels {wrong.words.sum():,} of the {counts.words.sum():,} words that it "
         f"knows. Most often ({worst.words:,}) it takes “{worst.label}” for “{worst.predicted}”."
