@@ -97,11 +97,11 @@ def main():
         print(f"database: {(folder / 'tracker.db').stat().st_size / stored:.0f} bytes a prediction")
         resident, private = afresh(folder, peak_megabytes, ALL)
         print(f"peak of --all, all processes: {resident:,.0f} MB, {private:,.0f} MB of it private")
-        eight = afresh(folder, seconds, ALL)
+        every = afresh(folder, seconds, ALL)
         one = statistics.median(afresh(folder, seconds, ONE) for _ in range(args.repeats))
 
         model = open_model(next(folder.glob("tracker-store/models/*")))
-        questions, answerable = ask(
+        ((_, questions, answerable, _),) = ask(
             model, read_analogies(SEEDS / "ru-analogies").content, True, False, 0
         )
         asked = questions.where(answerable)
@@ -119,9 +119,7 @@ def main():
     for peer, spent in (("gensim most_similar", gensim), ("cached rows", cached)):
         on_all = spent * len(questions) / len(asked)
         print(f"{peer}: {spent:,.1f} s, {spent / one:.1f}x; for all questions {on_all / one:.1f}x")
-    print(
-        f"eight methods, whole command: {eight:.1f} s, {eight / cached:.2f} of cached rows for one"
-    )
+    print(f"--all, whole command: {every:.1f} s, {every / cached:.2f} of cached rows for one")
     print(f"search {kernel:.2f} s, its bare BLAS products {blas:.2f} s: {kernel / blas:.2f}x")
 
 

@@ -86,8 +86,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_model(read_builtin(), Path(folder, "model"))
         suite = read_analogies(Path(sys.argv[1])).content
-        questions, answerable = ask(open_model(Path(folder, "model")), suite, False, False, 0)
-        questions = questions.where(answerable)
+        (block,) = ask(open_model(Path(folder, "model")), suite, False, False, 0)
+        questions = block.questions.where(block.answerable)
         weights, scores = fit(shortlists(questions, False), {})
         print(f"lrcos-plus: {scores}")
         # These relations all show in spelling, which would crowd the vectors out of a joint fit.

@@ -6,6 +6,8 @@ import io
 import pytest
 import tiny
 
+from tracker.tasks.analogies.questions import PAIRS_AT_ONCE
+
 pytestmark = pytest.mark.both_databases
 
 
@@ -126,6 +128,23 @@ def test_the_spelling_baseline_is_shown_but_never_as_the_models_score(cli):
     assert ranked == [{"run_id": 2}]
     assert {row["method"] for row in cli.json("failures")} == {"3cosavg"}
     assert "spelling baseline" in cli("compare").stdout
+
+
+def test_a_run_of_several_blocks_is_stored_whole(cli):
+    tiny.add_random(cli, "random")
+    run = "run", "analogies", "--model", "random", "--method", "3cosadd", "--suite"
+    pairs = [f"{c}\tw{i}\tw{i + 1}" for c in "abc" for i in range(3)]
+    filler = [f"filler{i // 10}\tx{i}\ty{i}" for i in range(PAIRS_AT_ONCE)]
+    lines = ["category\tsource\ttarget", *pairs[:3], *filler, *pairs[3:]]
+    (cli.folder / "wide.tsv").write_text("\n".join(lines))
+    cli("data", "import", "analogies", "wide.tsv", "--name", "wide")
+    cli(*run, "wide")
+    failed = cli.json("failures")
+    stored = cli.sql("select * from failed_analogies order by category, b, a")
+    assert [(r["category"], r["outcome"]) for r in failed] == [
+        (r["category"], r["outcome"]) for r in stored
+    ]
+    assert {row["category"] for row in stored} == {"a", "b", "c"}
 
 
 def test_a_set_methods_failed_pairs_are_ordered_by_rank(cli):

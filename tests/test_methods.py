@@ -1,7 +1,10 @@
 """Every method against a plain transcription of its formula, on awkward random models."""
 
-from dataclasses import astuple
+from dataclasses import replace
 from itertools import permutations
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,12 +13,13 @@ from formulas import PAIRWISE, SETS, Given, unit
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.resources import SEEDS
-from tracker.tasks.analogies import ranker, search, solvers
-from tracker.tasks.analogies.evaluation import evaluate, find_correct
+from tracker.tasks.analogies import evaluation, ranker, search, solvers
+from tracker.tasks.analogies.evaluation import find_correct
 from tracker.tasks.analogies.files import read_analogies
 from tracker.tasks.analogies.methods import METHODS, query_method, random_words
 from tracker.tasks.analogies.outcomes import Outcome
 from tracker.tasks.analogies.pairs import embed_pairs
+from tracker.tasks.analogies.results import Predictions
 from tracker.tasks.analogies.solving import set_question, top_answers
 from tracker.tasks.analogies.suite import Category, Pair
 from tracker.text.keys import Word
@@ -31,6 +35,16 @@ TILE = 64
 def small_tiles(monkeypatch):
     monkeypatch.setattr(search, "TILE", TILE)
     monkeypatch.setattr(ranker, "SHORTLIST", 30)
+
+
+def evaluate(model, suite, method, seed, context):
+    """The result, with the blocks of its predictions joined."""
+    with TemporaryDirectory() as scratch:
+        found = evaluation.evaluate(
+            model, suite, method, seed, replace(context, scratch=Path(scratch))
+        )
+        predictions = Predictions(*map(np.concatenate, zip(*found.predictions(), strict=True)))
+    return SimpleNamespace(**vars(found), predictions=predictions)
 
 
 def stored(folder, entries, vectors):
@@ -136,8 +150,7 @@ def test_answers_and_ranks_match_the_formula(name, tmp_path_factory, small_tiles
     assert set(METHODS) == {*PAIRWISE, *SETS}
     for seed in range(15):
         model, suite = awkward(seed, tmp_path_factory.mktemp("model"))
-        evaluation = evaluate(model, suite, METHODS[name], seed, ComputeContext(threads=2))
-        found = evaluation.predictions
+        found = evaluate(model, suite, METHODS[name], seed, ComputeContext(threads=2)).predictions
         questions = list(by_formula(model, suite, name, seed))
         assert [outcome == Outcome.oov for outcome in found.outcome] == [
             q is None for q in questions
@@ -172,7 +185,7 @@ def check(scores, right, excluded, row, score, rank, outcome):
 def test_threads_change_nothing(name, tmp_path, small_tiles):
     model, suite = awkward(4, tmp_path)
     one, five = (evaluate(model, suite, METHODS[name], 0, ComputeContext(n)) for n in (1, 5))
-    np.testing.assert_equal(astuple(one.predictions), astuple(five.predictions))
+    np.testing.assert_equal(one.predictions, five.predictions)
 
 
 @pytest.mark.parametrize("name", METHODS)
@@ -183,6 +196,31 @@ def test_the_search_without_ranks_finds_the_same_questions_correct(name, tmp_pat
         answerable, correct = find_correct(model, suite, METHODS[name], 0, ComputeContext(2))
         assert answerable.tolist() == (outcome != Outcome.oov).tolist()
         assert correct.tolist() == (outcome == Outcome.correct).tolist()
+
+
+@pytest.mark.parametrize("name", ["3cosadd", "pair-direction", "3cosavg", "lrcos"])
+def test_blocks_change_nothing(name, tmp_path, monkeypatch):
+    model, pairs = inflected(tmp_path)
+    unknown = [pair(f"x{i}", f"y{i}") for i in range(4)]
+    suite = (
+        Category("one pair", tuple(pairs[:1])),
+        Category("unknown", tuple(unknown)),
+        Category("large", (*unknown, *pairs)),
+        Category("listed", tuple(pairs), questions=tuple(permutations(range(0, 25, 2), 2))),
+        Category("small", tuple(pairs[:5])),
+    )
+    arguments = model, suite, METHODS[name], 0, ComputeContext()
+    whole = evaluate(*arguments)
+    monkeypatch.setattr("tracker.tasks.analogies.questions.QUESTIONS_AT_ONCE", 60)
+    monkeypatch.setattr("tracker.tasks.analogies.methods.FITS_AT_ONCE", 7)
+    split = evaluate(*arguments)
+    assert len(split.prediction_files) > len(whole.prediction_files) == 1
+    for ours, theirs in zip(split.predictions, whole.predictions, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=CLOSE, rtol=0)
+    assert split.scores == [pytest.approx(score) for score in whole.scores]
+    assert (split.pairs, split.answers) == (whole.pairs, whole.answers)
+    assert [g.category for g in split.geometry] == [g.category for g in whole.geometry]
+    assert find_correct(*arguments)[1].tolist() == (whole.predictions.rank == 1).tolist()
 
 
 def test_a_function_of_queries_is_searched_exactly(tmp_path, small_tiles, monkeypatch):

@@ -1,20 +1,22 @@
 """One method on one model and suite, from words to scores."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tracker.arrays import Bools, Ints
+from tracker.arrays import Bools, Floats, Ints
 from tracker.compute import ComputeContext
 from tracker.tasks.analogies.methods import Method
 from tracker.tasks.analogies.outcomes import Outcome, classify_outcomes
 from tracker.tasks.analogies.pairs import Pairs
-from tracker.tasks.analogies.questions import ask
+from tracker.tasks.analogies.questions import Block, SearchResult, ask
 from tracker.tasks.analogies.results import (
     Answer,
     CategoryScore,
     Evaluation,
+    Geometry,
     PairMatch,
     Predictions,
     enters_mean,
@@ -22,101 +24,118 @@ from tracker.tasks.analogies.results import (
 from tracker.tasks.analogies.suite import Suite
 from tracker.vectors.model import Vectors
 
+_NOTHING_FOUND = SearchResult(*(np.empty(0, dtype) for dtype in ("i4", "f8", "f8", "i4", bool)))
+
 
 def evaluate(
     model: Vectors, suite: Suite, method: Method, seed: int, context: ComputeContext
 ) -> Evaluation:
-    """Answer every question of the suite, exactly."""
-    questions, answerable = ask(model, suite, method.pairwise, method.leaks, seed)
-    pairs = questions.pairs
-    answered = questions.where(answerable)
-    found = method.solver.answer(answered, context.part(0, 0.5) if method.geometry else context)
-    vocabulary = model.vocabulary
+    """Answer every question of the suite, exactly. Predictions go to the scratch folder."""
+    files, matches, geometry = [], list[PairMatch](), list[Geometry]()
+    predicted, in_mean = np.zeros(len(model.vocabulary), bool), list[bool]()
+    totals = np.zeros((len(suite), 7))
+    for i, block in enumerate(ask(model, suite, method.pairwise, method.leaks, seed)):
+        first, pairs = block.first_category, block.questions.pairs
+        progress = context.part(*block.progress)
+        files.append(context.scratch / f"predictions-{i}.npz")
+        predictions, sums = _predict(block, method, progress.part(0, 0.5 if method.geometry else 1))
+        np.savez(files[-1], **predictions._asdict())
+        totals[first : first + len(sums)] += sums
+        predicted[predictions.row[predictions.row >= 0]] = True
+        del predictions
+        if first == len(in_mean):  # else it is a further block of a large category
+            matches += _matches(pairs, first)
+            each = (pairs.answerable[span] for span in pairs.spans)
+            in_mean += [enters_mean(int(own.sum()), len(own)) for own in each]
+        if method.geometry:
+            from tracker.tasks.analogies.geometry import measure_geometry
+
+            geometry += measure_geometry(pairs, first, progress.part(0.5, 1))
     answers = [
-        Answer(row, vocabulary.word(row).text, vocabulary.entry(row))
-        for row in np.unique(found.row[found.row >= 0]).tolist()
+        Answer(row, model.vocabulary.word(row).text, model.vocabulary.entry(row))
+        for row in np.flatnonzero(predicted).tolist()
     ]
-    words = {answer.model_row: answer.word for answer in answers}
-    outcomes = classify_outcomes(answered, found.row, found.rank, words)
-
-    def for_all_questions(values: NDArray[Any], absent: float) -> NDArray[Any]:
-        everywhere = np.full(len(questions), absent, values.dtype)
-        everywhere[answerable] = values
-        return everywhere
-
-    sizes = [len(category.pairs) for category in suite]
-    category = np.repeat(np.arange(len(suite), dtype=np.int32), sizes)
-    position = np.concatenate([np.arange(size, dtype=np.int32) for size in sizes])
-    predictions = Predictions(
-        category[questions.target],
-        position[questions.target],
-        position[questions.example] if method.pairwise else np.full(len(questions), -1),
-        for_all_questions(found.row, -1),
-        for_all_questions(found.score, np.nan),
-        for_all_questions(found.expected_score, np.nan),
-        for_all_questions(found.rank, 0),
-        for_all_questions(outcomes, Outcome.oov),
-    )
-    answerable_pairs = pairs.answerable
-    scores = [
-        _score(
-            len(questions.target[questions.in_category(span)]),
-            found.rank[answered.in_category(known)],
-            found.correct_unexcluded[answered.in_category(known)],
-            answerable_pairs[span],
-        )
-        for span, known in zip(pairs.spans, answered.pairs.spans, strict=True)
-    ]
-    geometry = []
-    if method.geometry:
-        from tracker.tasks.analogies.geometry import measure_geometry
-
-        geometry = measure_geometry(pairs, context.part(0.5, 1))
-    return Evaluation(predictions, _matches(pairs, category, position), answers, scores, geometry)
+    return Evaluation(files, matches, answers, list(map(_score, totals, in_mean)), geometry)
 
 
 def find_correct(
     model: Vectors, suite: Suite, method: Method, seed: int, context: ComputeContext
 ) -> tuple[Bools, Bools]:
     """Which questions are answerable and which are answered correctly, in `evaluate`'s order."""
-    questions, answerable = ask(model, suite, method.pairwise, method.leaks, seed)
-    correct = np.zeros(len(questions), bool)
-    found = method.solver.answer(questions.where(answerable), context, ranks=False)
-    correct[answerable] = found.rank == 1
-    return answerable, correct
+    answerable, correct = [], []
+    for block in ask(model, suite, method.pairwise, method.leaks, seed):
+        answerable.append(block.answerable)
+        correct.append(block.answerable.copy())
+        if block.answerable.any():
+            questions, progress = (
+                block.questions.where(block.answerable),
+                context.part(*block.progress),
+            )
+            found = method.solver.answer(questions, progress, ranks=False)
+            correct[-1][block.answerable] = found.rank == 1
+    return np.concatenate(answerable), np.concatenate(correct)
 
 
-def _score(questions: int, ranks: Ints, correct_unexcluded: Bools, pairs: Bools) -> CategoryScore:
-    if not len(ranks):
+def _predict(block: Block, method: Method, context: ComputeContext) -> tuple[Predictions, Floats]:
+    """A block's predictions, and for each of its categories the sums that `_score` takes."""
+    questions, answerable = block.questions, block.answerable
+    answered, spans = questions.where(answerable), questions.pairs.spans
+    found = method.solver.answer(answered, context) if len(answered) else _NOTHING_FOUND
+
+    def for_all(values: NDArray[Any], absent: float) -> NDArray[Any]:
+        everywhere = np.full(len(questions), absent, values.dtype)
+        everywhere[answerable] = values
+        return everywhere
+
+    category, position = _places(questions.pairs, block.first_category)
+    predictions = Predictions(
+        category[questions.target],
+        position[questions.target],
+        position[questions.example] if method.pairwise else np.full(len(questions), -1),
+        for_all(found.row, -1),
+        for_all(found.score, np.nan),
+        for_all(found.expected_score, np.nan),
+        for_all(found.rank, 0),
+        for_all(classify_outcomes(answered, found.row, found.rank), Outcome.oov),
+    )
+    sums = []
+    for span, own in zip(spans, map(answered.in_category, answered.pairs.spans), strict=True):
+        rank = np.where(found.rank[own] > 0, found.rank[own], np.inf)
+        hits = rank == 1, rank <= 5, rank <= 10, 1 / rank, found.correct_unexcluded[own]
+        sums.append([len(answerable[questions.in_category(span)]), len(rank), *map(np.sum, hits)])
+    return predictions, np.array(sums)
+
+
+def _score(totals: Floats, in_mean: bool) -> CategoryScore:
+    questions, answerable, correct = map(int, totals[:3])
+    if not answerable:
         return CategoryScore(questions, 0, 0, None, None, None, None, None, in_mean=False)
-    rank = np.where(ranks > 0, ranks, np.inf)
+    accuracy, at_5, at_10, mrr, unexcluded = (totals[2:] / answerable).tolist()
     return CategoryScore(
-        questions,
-        answerable=len(rank),
-        correct=int(np.sum(rank == 1)),
-        accuracy=float(np.mean(rank == 1)),
-        hits_at_5=float(np.mean(rank <= 5)),
-        hits_at_10=float(np.mean(rank <= 10)),
-        mrr=float(np.mean(1 / rank)),
-        accuracy_unexcluded=float(np.mean(correct_unexcluded)),
-        in_mean=enters_mean(int(pairs.sum()), len(pairs)),
+        questions, answerable, correct, accuracy, at_5, at_10, mrr, unexcluded, in_mean
     )
 
 
-def _matches(pairs: Pairs, category: Ints, position: Ints) -> list[PairMatch]:
+def _places(pairs: Pairs, first_category: int) -> tuple[Ints, Ints]:
+    """Each pair's category, and its position there."""
+    sizes = [span.stop - span.start for span in pairs.spans]
+    category = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes) + first_category
+    return category, np.concatenate([np.arange(size, dtype=np.int32) for size in sizes])
+
+
+def _matches(pairs: Pairs, first_category: int) -> Iterator[PairMatch]:
     def frequency_ranks(rows: Ints) -> list[int | None]:
         ranks = pairs.model.vocabulary.ranks
         return [int(ranks[row]) if row >= 0 else None for row in rows[:, 0]]
 
-    return list(
-        map(
-            PairMatch,
-            category.tolist(),
-            position.tolist(),
-            [star.text for star in pairs.stars],
-            frequency_ranks(pairs.source_rows),
-            frequency_ranks(pairs.star_rows),
-            map(bool, np.count_nonzero(pairs.source, axis=1)),
-            map(bool, np.count_nonzero(pairs.star, axis=1)),
-        )
+    category, position = _places(pairs, first_category)
+    return map(
+        PairMatch,
+        category.tolist(),
+        position.tolist(),
+        [star.text for star in pairs.stars],
+        frequency_ranks(pairs.source_rows),
+        frequency_ranks(pairs.star_rows),
+        pairs.source.any(axis=1).tolist(),
+        pairs.star.any(axis=1).tolist(),
     )

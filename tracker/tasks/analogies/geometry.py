@@ -18,13 +18,15 @@ SMALLEST_DIRECTION = 0.05  # as a share of the category, and never under two pai
 OUTLYING = 3  # robust standard deviations
 
 
-def measure_geometry(pairs: Pairs, context: ComputeContext) -> list[Geometry]:
+def measure_geometry(pairs: Pairs, first_category: int, context: ComputeContext) -> list[Geometry]:
     """The geometry of each category with at least two answerable pairs."""
     offset = pairs.offset
     measured = np.flatnonzero(pairs.answerable & (np.linalg.norm(offset, axis=1) > 1e-6))
+    if not len(measured):
+        return []
     nearest = _neighbour_distances(pairs, measured.astype(np.int32), context)
     found = []
-    for category, span in enumerate(pairs.spans):
+    for category, span in enumerate(pairs.spans, first_category):
         own = (span.start <= measured) & (measured < span.stop)
         if own.sum() > 1:
             positions = measured[own] - span.start

@@ -21,6 +21,8 @@ from tracker.tasks.analogies.solvers import (
 from tracker.tasks.analogies.spelling import spelling
 from tracker.vectors.model import Vectors
 
+FITS_AT_ONCE = 500
+
 
 def cos_add(questions: Questions) -> Formula:
     """cos(v, a* − a + b). Mikolov et al. 2013."""
@@ -103,9 +105,12 @@ def lr_cos(questions: Questions) -> Formula:
         noise = random_words(pairs.model, int(counts.max()), questions.seed)
         words = np.vstack([pairs.star[span], pairs.source[span], noise])
         is_target = np.arange(len(words)) < others.shape[1]
-        repeats = np.hstack([others, 4 * others, np.arange(len(noise)) < counts])
-        balanced = repeats * np.where(is_target, 3, 3 / 5)  # each class weighs half of 6 a pair
-        weights[span][asked], intercept[span][asked] = fit_weighted(words, is_target, balanced)
+        repeats = np.hstack([others, others * np.int8(4), np.arange(len(noise)) < counts])
+        for start in range(0, len(asked), FITS_AT_ONCE):
+            some = slice(start, start + FITS_AT_ONCE)
+            balanced = repeats[some] * np.where(is_target, 3, 3 / 5)  # 6 a pair, half to a class
+            fitted = span.start + asked[some]
+            weights[fitted], intercept[fitted] = fit_weighted(words, is_target, balanced)
     products = dot_products(pairs.source, weights)
 
     def terms(v: Floats) -> tuple[Floats, Floats]:

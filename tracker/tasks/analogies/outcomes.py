@@ -1,7 +1,7 @@
 """Why each question went as it did."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from enum import IntEnum
 
 import numpy as np
@@ -25,16 +25,14 @@ class Outcome(IntEnum):
     wrong = 6
 
 
-def classify_outcomes(
-    questions: Questions, rows: Ints, ranks: Ints, predicted: Mapping[int, str]
-) -> Ints:
-    """Outcomes of answerable questions, from the rows predicted and the words of those rows."""
+def classify_outcomes(questions: Questions, rows: Ints, ranks: Ints) -> Ints:
+    """Outcomes of answerable questions, from the rows predicted and the right answers' ranks."""
     from tracker.text.dictionary import lemma_keys
 
     pairs = questions.pairs
     rows_by_lemma = defaultdict(list)
-    for row, word in predicted.items():
-        for lemma in lemma_keys(word):
+    for row in np.unique(rows[rows >= 0]).tolist():
+        for lemma in lemma_keys(pairs.model.vocabulary.word(row).text):
             rows_by_lemma[lemma].append(row)
 
     def is_form(of_pair: Ints, words: Iterable[Iterable[Word]]) -> Bools:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,11 @@ import numpy as np
 from tracker.arrays import Bools, Floats, Ints
 from tracker.errors import Unanswerable
 from tracker.tasks.analogies.pairs import Pairs, embed_pairs
-from tracker.tasks.analogies.suite import Category, Suite
+from tracker.tasks.analogies.suite import Category, Suite, count_questions
 from tracker.vectors.model import Vectors
+
+# Work is done in blocks, since a search holds some 200 bytes a question and 20 kB a pair.
+QUESTIONS_AT_ONCE, PAIRS_AT_ONCE = 1_500_000, 5000
 
 
 @dataclass(frozen=True)
@@ -84,36 +88,67 @@ class SearchResult(NamedTuple):
     correct_unexcluded: Bools  # had the input words been candidates too
 
 
-def ask(
-    model: Vectors, suite: Suite, pairwise: bool, leaks: bool, seed: int
-) -> tuple[Questions, Bools]:
-    """All that a method is asked, and which of it the model can answer."""
-    pairs = embed_pairs(model, suite)
-    if pairwise:
-        listed = [
-            listed_questions(c) + span.start for c, span in zip(suite, pairs.spans, strict=True)
-        ]
-        example, target = np.concatenate(listed, axis=1, dtype=np.int32)
-        has_example = pairs.known[example]
-    else:
-        example = target = np.arange(len(pairs.listed), dtype=np.int32)
-        has_example = np.concatenate([others.any(axis=1) | leaks for _, others in pairs.others()])
-    answerable = has_example & pairs.answerable[target]
-    if not answerable.any():
-        raise Unanswerable(f"no question is answerable: {_why_not(pairs)}")
-    return Questions(pairs, example, target, pairwise, seed), answerable
+class Block(NamedTuple):
+    """Consecutive questions: those of some whole categories, or of some targets of a large one."""
+
+    first_category: int  # the position in the suite of the first of `questions.pairs.spans`
+    questions: Questions
+    answerable: Bools  # (questions,)
+    progress: tuple[float, float]  # the shares of the suite done before it, and after
 
 
-def _why_not(pairs: Pairs) -> str:
-    if pairs.answerable.all():
-        return "a question needs two different pairs in one category"
-    words = {word: None for pair in pairs.listed for word in (pair.source, *pair.targets)}
-    return pairs.model.why_unknown(list(words))
+def ask(model: Vectors, suite: Suite, pairwise: bool, leaks: bool, seed: int) -> Iterator[Block]:
+    """All that a method is asked. After the last block, it raises if none had an answerable."""
+    done = np.cumsum([0, *(count_questions(category) + 1 for category in suite)])
+    any_answerable, all_pairs_answerable = False, True
+    for part in _parts(suite):
+        pairs = embed_pairs(model, suite[part])
+        all_pairs_answerable &= bool(pairs.answerable.all())
+        count = ceil(count_questions(suite[part.start]) / QUESTIONS_AT_ONCE) if pairwise else 1
+        ranges = np.array_split(np.arange(len(pairs.listed), dtype=np.int32), max(1, count))
+        shares = np.linspace(done[part.start], done[part.stop], len(ranges) + 1) / done[-1]
+        for i, targets in enumerate(ranges):
+            if pairwise:
+                listed = [
+                    listed_questions(category, targets if count > 1 else None) + span.start
+                    for category, span in zip(suite[part], pairs.spans, strict=True)
+                ]
+                example, target = np.concatenate(listed, axis=1)
+                has_example = pairs.known[example]
+            else:
+                example = target = targets
+                has_example = np.concatenate([o.any(axis=1) | leaks for _, o in pairs.others()])
+            answerable = has_example & pairs.answerable[target]
+            any_answerable |= bool(answerable.any())
+            questions = Questions(pairs, example, target, pairwise, seed)
+            yield Block(part.start, questions, answerable, (shares[i], shares[i + 1]))
+    if not any_answerable:
+        words = {word: None for c in suite for p in c.pairs for word in (p.source, *p.targets)}
+        too_few = "a question needs two different pairs in one category"
+        cause = too_few if all_pairs_answerable else model.why_unknown(list(words))
+        raise Unanswerable(f"no question is answerable: {cause}")
 
 
-def listed_questions(category: Category) -> Ints:
-    """(2, questions): examples and targets."""
-    if category.questions is None:
-        return np.array(np.nonzero(~np.eye(len(category.pairs), dtype=bool))[::-1])
-    listed = np.array(category.questions, np.int64).reshape(-1, 2).T
-    return listed[:, np.lexsort(listed)]
+def _parts(suite: Suite) -> Iterator[slice]:
+    """Consecutive categories that fit in one block together, or one that does not."""
+    start = questions = pairs = 0
+    for i, category in enumerate(suite):
+        questions, pairs = questions + count_questions(category), pairs + len(category.pairs)
+        if i > start and (questions > QUESTIONS_AT_ONCE or pairs > PAIRS_AT_ONCE):
+            yield slice(start, i)
+            start, questions, pairs = i, count_questions(category), len(category.pairs)
+    yield slice(start, len(suite))
+
+
+def listed_questions(category: Category, targets: Ints | None = None) -> Ints:
+    """(2, questions): examples and targets, of all the pairs or of some as the target."""
+    n = len(category.pairs)
+    targets = np.arange(n, dtype=np.int32) if targets is None else targets
+    if category.questions is not None:
+        listed = np.array(category.questions, np.int32).reshape(-1, 2).T
+        listed = listed[:, np.isin(listed[1], targets)]
+        return np.ascontiguousarray(listed[:, np.lexsort(listed)])
+    grid = np.empty((2, len(targets), n - 1), np.int32)
+    grid[0], grid[1] = np.arange(n - 1), targets[:, None]
+    grid[0] += grid[0] >= grid[1]  # every pair but the target itself
+    return grid.reshape(2, -1)

@@ -1,17 +1,19 @@
 """What evaluating a method gives, and the scores that sum it up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
+
+import numpy as np
 
 from tracker.arrays import Floats, Ints
 
 HEADLINE_PAIRS = 10
 
 
-@dataclass(frozen=True)
-class Predictions:
+class Predictions(NamedTuple):
     """Per question, ordered by category, target and example. Absent: -1, NaN, or rank 0."""
 
     category: Ints
@@ -100,11 +102,16 @@ class Geometry(NamedTuple):
 
 @dataclass(frozen=True)
 class Evaluation:
-    predictions: Predictions
+    prediction_files: list[Path]  # in blocks, since all at once may not fit in memory
     pairs: list[PairMatch]
     answers: list[Answer]
     scores: list[CategoryScore]
     geometry: list[Geometry]
+
+    def predictions(self) -> Iterator[Predictions]:
+        for file in self.prediction_files:
+            with np.load(file) as arrays:
+                yield Predictions(**arrays)
 
 
 def headline(scores: Sequence[CategoryScore]) -> dict[str, float | None]:

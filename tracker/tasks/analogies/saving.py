@@ -1,6 +1,7 @@
 """An analogy run's result, as rows."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -45,24 +46,24 @@ def save_evaluation(
     save(tables.PairMatch, results.PairMatch._fields[1:], result.pairs)
     answers = ((run.id, *answer) for answer in result.answers)
     insert_rows(connection, tables.PredictedEntry, ["run_id", *results.Answer._fields], answers)
-    predictions = _prediction_rows(run.id, ids, result.predictions)
+    predictions = chain.from_iterable(_rows(run.id, ids, each) for each in result.predictions())
     insert_rows(connection, tables.Prediction, PREDICTION_COLUMNS, predictions)
-    save(
-        tables.PackedPredictions, ["outcomes", "model_rows"], _packed(result.predictions, len(ids))
-    )
+    save(tables.PackedPredictions, ["outcomes", "model_rows"], _packed(result))
     return summary
 
 
-def _packed(p: results.Predictions, categories: int) -> Iterator[tuple[int, bytes, bytes]]:
-    starts = np.searchsorted(p.category, range(1, categories))
-    parts = zip(np.split(p.outcome, starts), np.split(p.row, starts), strict=True)
-    for category, (outcomes, rows) in enumerate(parts):
-        yield category, pack(outcomes, OUTCOME), pack(rows, MODEL_ROW)
+def _packed(result: results.Evaluation) -> Iterator[tuple[int, bytes, bytes]]:
+    count = sum(score.questions for score in result.scores)
+    outcomes, rows, start = np.empty(count, OUTCOME), np.empty(count, MODEL_ROW), 0
+    for block in result.predictions():
+        own = slice(start, start + len(block.row))
+        outcomes[own], rows[own], start = block.outcome, block.row, own.stop
+    ends = np.cumsum([score.questions for score in result.scores])
+    for category, own in enumerate(map(slice, [0, *ends], ends)):
+        yield category, pack(outcomes[own], OUTCOME), pack(rows[own], MODEL_ROW)
 
 
-def _prediction_rows(
-    run_id: int, ids: list[int], p: results.Predictions
-) -> Iterator[Sequence[object]]:
+def _rows(run_id: int, ids: list[int], p: results.Predictions) -> Iterator[Sequence[object]]:
     for start in range(0, len(p.target), ROWS_AT_ONCE):
         part = slice(start, start + ROWS_AT_ONCE)
         scores = p.score[part].round(7), p.expected_score[part].round(7)  # float32 holds no more

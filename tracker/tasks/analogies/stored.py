@@ -36,7 +36,7 @@ class Layout:
     @cached_property
     def pairwise(self) -> Ints:
         """(2, questions): examples and targets."""
-        return np.ascontiguousarray(listed_questions(self.category))
+        return listed_questions(self.category)
 
     def questions(self, run: FinishedRun) -> tuple[Ints | None, Ints]:
         """Examples, which a set method lacks, and targets."""

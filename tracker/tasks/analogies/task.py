@@ -89,7 +89,9 @@ class Analogies(Evaluation):
 
     def check_answerable(self, workspace: Workspace) -> None:
         method = self.find_method()
-        ask(*self.inputs(workspace), method.pairwise, method.leaks, self.seed)
+        for block in ask(*self.inputs(workspace), method.pairwise, method.leaks, self.seed):
+            if block.answerable.any():
+                return
 
     def prepare(self, workspace: Workspace) -> Computation:
         (vectors, suite), method, seed = self.inputs(workspace), self.find_method(), self.seed
