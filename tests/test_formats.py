@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import itertools
 import lzma
 import os
@@ -52,6 +53,11 @@ def sample(format):
         case "navec":
             members, vectors = files.navec_members()
             return Sample(files.tarred(members), vectors, True)
+        case "numpy":
+            np.savez(file := io.BytesIO(), words=WORDS, vectors=VECTORS)
+            return Sample(file.getvalue(), VECTORS)
+        case "table":
+            return Sample(b",0,1,2,3,4,5\n" + files.glove().replace(b" ", b","), VECTORS)
     write = getattr(files, format.replace("-", "_"))
     return Sample(write(), VECTORS)
 
@@ -132,7 +138,7 @@ def test_every_format_is_told_by_content_in_every_packing(add, format, packing):
     data, vectors, has_counts = sample(format)
     shares = []
     model, imported = add(PACKINGS[packing](data), ComputeContext(report=shares.append))
-    assert (imported.format, imported.notes) == (format, [])
+    assert (imported.format, len(imported.notes)) == (format, format == "numpy")  # its words' file
     assert model.vocabulary.entries() == WORDS
     assert np.array_equal(model.vectors, vectors)
     assert np.array_equal(model.counts, COUNTS) if has_counts else model.counts is None

@@ -11,7 +11,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from io import BufferedReader
@@ -27,6 +27,9 @@ _SIGNATURES = {
     ".bz2": tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),
     ".xz": (b"\xfd7zXZ\0",),
 }
+# An xlsx or docx file is a zip, whose first member's name starts so. It counts as a plain file.
+_OFFICE_PARTS = (b"[Content_Types]", b"_rels/", b"docProps/", b"xl/")
+_UTF8_NAME = 0x800  # a flag of a zip's member
 _UNPACKING_ERRORS = (
     EOFError,
     OSError,
@@ -52,11 +55,17 @@ class Member:
     def on_disk(cls, path: Path, stream: BufferedReader) -> Self:
         return cls(path, stream, stream, (0, os.fstat(stream.fileno()).st_size))
 
+    @property
+    def progress(self) -> float:
+        """The share of the file on disk that has been read."""
+        return min(1, self.disk.tell() / os.fstat(self.disk.fileno()).st_size)
+
     @contextmanager
     def reading(self) -> Iterator[BufferedReader]:
         """The stream from its start. What the unpackers raise meanwhile is put into words."""
         try:
-            self.stream.seek(0)
+            if self.stream.seekable():  # a pipe is not, and is read once
+                self.stream.seek(0)
             yield self.stream
         except _UNPACKING_ERRORS as error:
             if isinstance(error, OSError) and error.errno:  # the system's; gzip and bz2 give none
@@ -79,7 +88,7 @@ def walk(
         head = stream.peek(tarfile.BLOCKSIZE)
     if suffix := next((key for key, starts in _SIGNATURES.items() if head.startswith(starts)), ""):
         inner = iter([_inside(file, "", COMPRESSORS[suffix](stream))])
-    elif is_zip(head):
+    elif is_zip(head) and not head[30:].startswith(_OFFICE_PARTS):
         inner = _zip_members(before_archive(file))
     elif head[257:263] in (b"ustar\0", b"ustar "):
         inner = _tar_members(before_archive(file))
@@ -106,7 +115,17 @@ def _zip_members(archive: Member) -> Iterator[Member]:
         files = zipfile.ZipFile(stream)
         for name in sorted(files.namelist(), key=PurePath):
             if not (name.endswith("/") or is_hidden(PurePath(name))):
-                yield _inside(archive, name, files.open(name))
+                yield _inside(archive, _zip_name(files.getinfo(name)), files.open(name))
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """macOS leaves UTF-8 names unmarked, and a Russian Windows writes them in its DOS code page."""
+    if info.flag_bits & _UTF8_NAME:
+        return info.filename
+    written = info.filename.encode("cp437")
+    with suppress(UnicodeDecodeError):
+        return written.decode()
+    return written.decode("cp866")
 
 
 def _tar_members(archive: Member) -> Iterator[Member]:

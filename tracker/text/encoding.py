@@ -1,7 +1,9 @@
 """Turning bytes into text."""
 
 import codecs
+import re
 from contextlib import suppress
+from itertools import islice
 
 from charset_normalizer import from_bytes
 
@@ -12,15 +14,25 @@ ENCODINGS = ["utf_8", "utf_16", "cp1251", "koi8_r", "cp866", "cp1252"]
 REMEDY = "save it as UTF-8, or name its encoding with --encoding"
 # The library takes a table's many delimiters and digits for noise, so it is shown spaces for them.
 _AS_SPACES = bytes.maketrans(b"\t,;|_0123456789", b" " * 15)
+_FEW_LETTERS = 1000
 
 
-def detect_encoding(data: bytes) -> str | None:
+def detect_encoding(data: bytes, origin: object = "The file") -> str | None:
     """The likeliest of `ENCODINGS` for a text or its start, or None if it is in none of them."""
     with suppress(UnicodeDecodeError):  # the library may prefer a code page even to valid UTF-8
         codecs.getincrementaldecoder("utf-8")().decode(data)
         return "utf-8"
-    match = from_bytes(data.translate(_AS_SPACES), cp_isolation=ENCODINGS).best()
-    return match.encoding if match else None
+    if not (best := from_bytes(data.translate(_AS_SPACES), cp_isolation=ENCODINGS).best()):
+        return None
+    # These two hold the same letters in another order, and one's lower case is the other's upper.
+    text = str(best) if best.encoding in ("cp1251", "koi8_r") else ""
+    letters = [match[0] for match in islice(re.finditer("[А-я]", text), _FEW_LETTERS)]
+    if len(letters) < _FEW_LETTERS and 2 * sum(map(str.isupper, letters)) > len(letters):
+        raise TrackerError(
+            f"{origin} has too little text to tell Windows-1251 from KOI8-R: "
+            "give --encoding cp1251 or --encoding koi8-r, or save it as UTF-8."
+        )
+    return best.encoding
 
 
 def check_encoding(name: str) -> str:

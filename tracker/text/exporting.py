@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from tracker.errors import TrackerError
+from tracker.text.folders import TABLE_SUFFIXES
 from tracker.text.reading import Reading
 from tracker.text.spreadsheet import as_text, from_text
 from tracker.text.tables import Layout
 from tracker.text.writing import replacing
 
 T = TypeVar("T")
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
 
 def export(

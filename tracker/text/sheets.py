@@ -30,6 +30,10 @@ _DASH = r" (?:[-–—→]|->) "
 _DASHED = re.compile(
     rf"(?:\d+[.)] |[-*•] )?((?:(?!{_DASH})[^;,|])+){_DASH}(?!.*{_DASH})((?:[^;,|]|, )+)"
 )
+_SPACES_FOR_TAB = re.compile(r"^(?!#)(\S+(?: \S+)*) {2,}(?=\S+(?: \S+)*\s*?$)", re.MULTILINE)
+_TSV_CELL = re.compile(
+    r'(?<![^\t\r\n])(?:(?P<quoted> *"(?:[^"\t]|"")*+" *(?![^\t\r\n]))| *"[^\t\r\n]*)'
+)
 _RULE = re.compile(r"|[-:]{6,}|```\w*")  # an empty row, or a line drawn around data
 
 
@@ -76,16 +80,8 @@ class Sheet:
         return TrackerError(f"{self.name}, {unit} {number}: {cause} {self.guess}".rstrip())
 
 
-def read_sheets(path: Path, fit: Fit, encoding: str | None = None) -> list[Sheet]:
+def read_sheets(path: Path, data: bytes, fit: Fit, encoding: str | None = None) -> list[Sheet]:
     """A file's sheets that are not empty. Text is split the way whose first rows `fit` best."""
-    try:
-        if path.is_dir():
-            raise TrackerError(f"{path} is a folder: give one table.")
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise TrackerError(f"Cannot read {path}: {error.strerror}.") from error
-    check_size(path, len(data))
     sheets = _workbook(path, data) if is_zip(data) else [_text(path, data, fit, encoding)]
     if not any(sheet.rows for sheet in sheets):
         raise TrackerError(f"{path} is empty.")
@@ -108,7 +104,7 @@ def tidy(cell: str) -> str:
 def _text(path: Path, data: bytes, fit: Fit, given: str | None) -> Sheet:
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS:
         raise _too_many_rows(path)
-    encoding = check_encoding(given) if given else detect_encoding(data) or "utf-8"
+    encoding = check_encoding(given) if given else detect_encoding(data, path) or "utf-8"
     code_page = "" if given or encoding.startswith("utf") else encoding
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
@@ -154,11 +150,19 @@ def _as_one_cell(quotation: re.Match[str]) -> str:
     return re.sub(r'[\s;,|"]', "", quotation[0])
 
 
+def _with_bare_quotes_escaped(cell: re.Match[str]) -> str:
+    """Most tab-separated files are written without quoting, so `"` may start a word or be one."""
+    return cell[0] if cell["quoted"] else '"{}"'.format(cell[0].replace('"', '""'))
+
+
 def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     if delimiter == " ":
         for number, line in enumerate(map(tidy, io.StringIO(text, newline=None)), 1):
             yield number, [line] if line.startswith("# ") else line.split(" ")
         return
+    if delimiter == "\t":
+        text = _SPACES_FOR_TAB.sub("\\1\t", text)
+        text = _TSV_CELL.sub(_with_bare_quotes_escaped, text) if '"' in text else text
     # Strict, or one unclosed quote would swallow the rest. Spaces after a quote are no fault.
     text = re.sub(rf'" +(?=[{delimiter}\r\n]|$)', '"', text)
     lines = io.StringIO(text, newline="")
@@ -194,8 +198,7 @@ def _workbook(path: Path, data: bytes) -> list[Sheet]:
         raise
     except Exception as error:  # zip, zlib, XML and openpyxl's own checks share no base class
         raise TrackerError(
-            f"{path} is a damaged xlsx file or another kind of archive:"
-            " unpack it, or save it again as xlsx or CSV."
+            f"{path} is a damaged xlsx file or another kind of document: save it as xlsx or CSV."
         ) from error
     several = len(found) > 1
     return [Sheet(path, "xlsx", rows, title if several else "") for title, rows in found.items()]

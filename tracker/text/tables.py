@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tracker.errors import TrackerError
+from tracker.text.folders import table_files
 from tracker.text.keys import key
 from tracker.text.reading import count_note
 from tracker.text.sheets import Row, Sheet, read_sheets
 from tracker.text.spreadsheet import from_text
-from tracker.wording import quoted
+from tracker.wording import examples, quoted
 
 HEAD_ROWS = 20  # how far down a header may stand
 
@@ -81,10 +82,10 @@ class RecordTable:
 
 
 def fitting_sheets(
-    path: Path, layout: Layout, encoding: str | None
+    path: Path, data: bytes, layout: Layout, encoding: str | None
 ) -> tuple[list[Sheet], list[str]]:
     """A file's sheets that hold such a table, and a note on its other sheets."""
-    sheets = read_sheets(path, layout.fit, encoding)
+    sheets = read_sheets(path, data, layout.fit, encoding)
     fits = [layout.fit(sheet.rows) for sheet in sheets]
     best = max(fits)
     others = [sheet.title for sheet, fit in zip(sheets, fits, strict=True) if fit < best]
@@ -99,8 +100,20 @@ def fitting_sheets(
 def read_table(
     path: Path, layout: Layout, encoding: str | None = None
 ) -> tuple[RecordTable, list[str]]:
-    """A file's one table, and all notes on it."""
-    (sheet, *others), notes = fitting_sheets(path, layout, encoding)
+    """The one table in a file, a folder or an archive, and all notes on it."""
+    files, notes = table_files(path)
+    if len(files) > 1:
+        names = examples([file.name for file in files])
+        raise TrackerError(f"{path} holds {len(files)} tables, such as {names}: give one of them.")
+    table, table_notes = parse_table(*files.popitem(), layout, encoding)
+    return table, notes + table_notes
+
+
+def parse_table(
+    path: Path, data: bytes, layout: Layout, encoding: str | None
+) -> tuple[RecordTable, list[str]]:
+    """The first such table in a file's content, and all notes on it."""
+    (sheet, *others), notes = fitting_sheets(path, data, layout, encoding)
     table = table_of(sheet, layout)
     notes += count_note("Left out {} after the first", "sheet", [other.title for other in others])
     return table, notes + table.notes + table.assumptions

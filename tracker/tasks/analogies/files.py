@@ -1,7 +1,7 @@
 """Analogy suites as files and folders."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,18 +9,16 @@ from pathlib import Path
 from tracker.errors import TrackerError
 from tracker.tasks.analogies.layouts import PAIRS, categories_of, described, with_google_groups
 from tracker.tasks.analogies.suite import Category, Pair, Suite, count_questions
-from tracker.text.archives import is_hidden
 from tracker.text.cells import name_key, part_of_speech
-from tracker.text.exporting import TABLE_SUFFIXES, export, write_table
+from tracker.text.exporting import export, write_table
+from tracker.text.folders import NOT_DATA, table_files
 from tracker.text.keys import Word
 from tracker.text.reading import Reading, count_note
-from tracker.text.sheets import check_size
-from tracker.text.tables import Layout, fitting_sheets, read_table
+from tracker.text.tables import Layout, RecordTable, fitting_sheets, parse_table
 from tracker.wording import quoted
 
 MAX_CATEGORIES = 5_000
 MAX_QUESTIONS = 50_000_000  # in a suite; the limit on a category's pairs allows it half of these
-MAX_FILES = 20_000  # of any kind, in a folder and below it
 
 _MANIFEST = "categories"
 _DESCRIPTION = ("title", "source_pos", "target_pos", "needs_forms", "category_group")
@@ -31,20 +29,32 @@ _MANIFEST_LAYOUT = Layout(
     starts_with_header=lambda _: False,
     second_meanings=PAIRS.second_meanings,
 )
-_NOT_DATA = re.compile(r"readme|licen[cs]e|copying|citation", re.IGNORECASE)
 
 
 def read_analogies(path: Path, encoding: str | None = None) -> Reading[Suite]:
-    """Read a Google-format file, a BATS file, a table of pairs, or a folder of any of them."""
-    reading = _read_folder(path, encoding) if path.is_dir() else _read_files(path, [path], encoding)
-    unasked = [category.name for category in reading.content if not count_questions(category)]
-    if len(unasked) == len(reading.content):
+    """Read a Google-format file, a BATS file, a table of pairs, or a folder or archive of them."""
+    files, left_out = table_files(path)
+    top = min(len(file.parts) for file in files)  # an archive may hold its folder, or only files
+    manifests = {
+        file: files.pop(file)
+        for file in list(files)
+        if len(files) > 1 and len(file.parts) == top and file.stem.lower() == _MANIFEST
+    }
+    reading = _read_files(path, files, encoding)
+    suite, notes = reading.content, [*left_out, *reading.notes]
+    for manifest, data in manifests.items():
+        table, manifest_notes = parse_table(manifest, data, _MANIFEST_LAYOUT, encoding)
+        suite = _apply_manifest(suite, table)
+        notes += [f"{manifest.name}: {note}" for note in manifest_notes]
+    unasked = [category.name for category in suite if not count_questions(category)]
+    if len(unasked) == len(suite):
         raise TrackerError(
             f"{path} asks no questions: a category needs two pairs, and {quoted(unasked[0])} has"
             " one. Check that the columns are category, source, target."
         )
-    notes = count_note("No question comes of {}, alone in a category", "pair", unasked)
-    return replace(reading, notes=(*reading.notes, *notes))
+    notes += count_note("No question comes of {}, alone in a category", "pair", unasked)
+    format = f"{reading.format} folder" if path.is_dir() else reading.format
+    return Reading(suite, format, tuple(notes))
 
 
 def write_analogies(suite: Suite, path: Path) -> None:
@@ -62,16 +72,16 @@ def write_analogies(suite: Suite, path: Path) -> None:
     export(suite, path, read_analogies, *writers)
 
 
-def _read_files(root: Path, paths: Iterable[Path], encoding: str | None) -> Reading[Suite]:
+def _read_files(root: Path, files: Mapping[Path, bytes], encoding: str | None) -> Reading[Suite]:
     found: dict[str, tuple[Category, str]] = {}
     formats, notes, questions = set(), [], 0
-    for path in paths:
-        sheets, sheet_notes = fitting_sheets(path, PAIRS, encoding)
+    for path, data in files.items():
+        sheets, sheet_notes = fitting_sheets(path, data, PAIRS, encoding)
         notes += sheet_notes
         for sheet in sheets:
             reading = categories_of(sheet)
             formats.add(reading.format)
-            where = sheet.title or (path != root and path.name)
+            where = sheet.title or (len(files) > 1 and path.name)
             notes += [f"{where}: {note}" if where else note for note in reading.notes]
             for category in reading.content:
                 first, origin = found.setdefault(name_key(category.name), (category, sheet.name))
@@ -92,39 +102,8 @@ def _check_limit(path: Path, count: int, limit: int, things: str) -> None:
         raise TrackerError(f"{path} has more than the limit of {limit:,} {things}: split it.")
 
 
-def _read_folder(folder: Path, encoding: str | None) -> Reading[Suite]:
-    files = []
-    for count, path in enumerate(folder.rglob("*"), 1):
-        _check_limit(folder, count, MAX_FILES, "files")
-        if path.is_file() and not is_hidden(path.relative_to(folder)):
-            files.append(path)
-    tables, manifests, others = [], [], []
-    for path in sorted(files, key=_natural_order):
-        if path.suffix.lower() not in TABLE_SUFFIXES or _NOT_DATA.match(path.name):
-            others.append(path.name)
-        elif path.parent == folder and path.stem.lower() == _MANIFEST:
-            manifests.append(path)
-        else:
-            tables.append(path)
-    if not tables:
-        raise TrackerError(f"{folder} holds no pairs in any {', '.join(TABLE_SUFFIXES)} file.")
-    check_size(folder, sum(path.stat().st_size for path in tables))
-    reading = _read_files(folder, tables, encoding)
-    suite, notes = reading.content, [*count_note("Left out {}", "file", others), *reading.notes]
-    for manifest in manifests:
-        suite, manifest_notes = _apply_manifest(suite, manifest, encoding)
-        notes += [f"{manifest.name}: {note}" for note in manifest_notes]
-    return Reading(suite, f"{reading.format} folder", tuple(notes))
-
-
-def _natural_order(path: Path) -> list[str]:
-    """A2 before A10."""
-    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
-
-
-def _apply_manifest(suite: Suite, path: Path, encoding: str | None) -> tuple[Suite, list[str]]:
+def _apply_manifest(suite: Suite, table: RecordTable) -> Suite:
     """Categories as the manifest orders and describes them, then those that it does not list."""
-    table, notes = read_table(path, _MANIFEST_LAYOUT, encoding)
     unlisted = {name_key(category.name): category for category in suite}
     listed = []
     for record in table.records:
@@ -144,7 +123,7 @@ def _apply_manifest(suite: Suite, path: Path, encoding: str | None) -> tuple[Sui
             for pair in category.pairs
         )
         listed.append(described(replace(category, name=name, pairs=pairs), table.sheet, [record]))
-    return (*listed, *unlisted.values()), notes
+    return (*listed, *unlisted.values())
 
 
 def _description(category: Category) -> dict[str, str | None]:
@@ -184,7 +163,7 @@ def _write_folder(suite: Suite, folder: Path) -> None:
         is_file_name = (
             re.fullmatch(r"[^\W_][\w-]{0,99}", name)
             and name.lower() != _MANIFEST
-            and not _NOT_DATA.match(name)
+            and not NOT_DATA.match(name)
         )
         rows = [*_rows(category, with_description=not is_file_name)]
         write_table(PAIRS, rows, folder / f"{name if is_file_name else f'_{number}'}.tsv")

@@ -66,6 +66,9 @@ def categories_of(sheet: Sheet) -> Reading[Suite]:
     own_name, own_title = bats.groups() if bats else (stem, "")
     folder = bats and _BATS_FOLDER.fullmatch(sheet.path.absolute().parent.name)
     own_group = folder[1].lower().replace("_", "-") if folder else None
+    if bats:  # published sets have rows with a space for the tab
+        rows = [Row(n, cells if cells[1:] else cells[0].split(" ")) for n, cells in sheet.rows]
+        sheet = replace(sheet, rows=rows)
     if _is_google(sheet):
         table, format = _google_table(sheet), "Google"
     else:

@@ -1,54 +1,27 @@
 """What gensim's `save()` writes, in any version: a pickle, with its large arrays beside it."""
 
-import io
-import pickle
-import struct
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib import format as npy
 
 from tracker.arrays import Floats, Ints
 from tracker.errors import TrackerError
 from tracker.text.archives import FETCH_AGAIN
-from tracker.vectors.formats.cursor import Cursor
 from tracker.vectors.formats.fasttext import word_source
+from tracker.vectors.formats.npy import map_array
 from tracker.vectors.formats.package import File, Package
-from tracker.vectors.formats.pickles import Placeholder, as_numpy, load_as_data
+from tracker.vectors.formats.pickles import MALFORMED, Placeholder, as_numpy, load_as_data
 from tracker.vectors.limits import MAX_BUCKETS, check_shape
 from tracker.vectors.source import Source, in_blocks
 from tracker.vectors.subwords import Ngrams, Subwords
 from tracker.wording import quoted
 
-# A damaged pickle can fail in any of these ways, as can one of an unforeseen shape.
-_MALFORMED = (
-    pickle.PickleError,
-    struct.error,
-    ArithmeticError,
-    AttributeError,
-    LookupError,
-    MemoryError,
-    RecursionError,
-    TypeError,
-    ValueError,
-)
+_SAME_NAMES = "window epochs min_count negative hs sample alpha seed min_n max_n"
 _PARAMS = {"sg": "algorithm", "iter": "epochs", "bucket": "buckets"} | {
-    name: name
-    for name in [
-        "window",
-        "epochs",
-        "min_count",
-        "negative",
-        "hs",
-        "sample",
-        "alpha",
-        "seed",
-        "min_n",
-        "max_n",
-    ]
+    name: name for name in _SAME_NAMES.split()
 }
 
 
@@ -101,7 +74,7 @@ class _SavedObject:
         endings = (".npy", ".npz", f".npy{path.suffix}")
         for candidate in (stem + ending for stem in stems for ending in endings):
             if file := self.package.find(Path(candidate)):
-                return _map_npy(file, self.package)
+                return map_array(file, self.package)
         raise _MissingArray(
             f"{path}: its array {Path(stems[0]).name}.npy is missing. gensim saves a model as "
             "several files: keep them together, under their names."
@@ -119,11 +92,11 @@ def read_gensim(file: File, package: Package) -> Source:
         with package.unpacked(file).reading() as stream:
             try:
                 root = load_as_data(stream)
-            except (EOFError, *_MALFORMED) as error:
+            except (EOFError, *MALFORMED) as error:
                 place = f"at byte {stream.tell():,}"
                 raise file.error(f"is cut short or damaged {place}. {FETCH_AGAIN}") from error
         return _read(root, file, package)
-    except _MALFORMED as error:
+    except MALFORMED as error:
         raise file.error(f"is not laid out as gensim saves a model. {FETCH_AGAIN}") from error
 
 
@@ -226,20 +199,3 @@ def _subwords(model: _SavedObject, dim: int) -> Subwords | None:
         hash_code_points=not keyed.get("compatible_hash"),
     )
     return Subwords(ngrams, buckets.astype(np.float32, copy=False), slots)
-
-
-def _map_npy(file: File, package: Package) -> Any:
-    cursor = Cursor(file, package)
-    head = io.BytesIO(file.head)
-    try:
-        first_version = npy.read_magic(head) == (1, 0)
-        read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
-        shape, fortran, dtype = read_header(head)
-    except Exception as error:  # NumPy parses the header as Python, and passes on what that raises
-        raise file.error(f"is not a whole .npy file. {FETCH_AGAIN}") from error
-    if dtype.kind not in "fiu":
-        raise file.error(f"holds {dtype} values, not numbers. {FETCH_AGAIN}")
-    cursor.at = head.tell()
-    if fortran:
-        return cursor.array(dtype, shape[::-1], "array").T
-    return cursor.array(dtype, shape, "array")

@@ -15,7 +15,9 @@ from tracker.vectors.formats.fasttext import is_fasttext, read_fasttext
 from tracker.vectors.formats.gensim_save import is_pickle, read_gensim
 from tracker.vectors.formats.navec import is_navec, read_navec
 from tracker.vectors.formats.package import File, Package
+from tracker.vectors.formats.table import is_table, read_table
 from tracker.vectors.formats.text import is_glove, is_word2vec_text, read_text
+from tracker.vectors.formats.word_list import is_matrix, read_matrix
 from tracker.vectors.source import Source
 from tracker.vectors.store import Summary, write_model
 from tracker.wording import examples
@@ -36,11 +38,14 @@ FORMATS = (
     Format("word2vec-binary", is_word2vec_binary, read_binary),
     Format("word2vec-text", is_word2vec_text, read_text),
     Format("navec", is_navec, read_navec),
+    Format("numpy", is_matrix, read_matrix),
+    Format("table", is_table, read_table),
     Format("glove", is_glove, read_text),
 )
+_PLAIN_NUMBERS = ("numpy", "table", "glove")
 # What is often taken for a model, by how it starts in lower case.
 _LOOKALIKES = {
-    (b"\x93numpy",): "is a bare NumPy array: if gensim saved it, add the model file beside it",
+    (b"\x93numpy",): "is a NumPy array, but no matrix of numbers with a row for each word",
     (b"<!doctype", b"<html"): "is a web page, not a model: download the file that it links to",
     (b"version https://git-lfs",): "is a Git LFS pointer: fetch the model with `git lfs pull`",
     (b"\xff\xfe", b"\xfe\xff"): "is UTF-16 text: save it as UTF-8",
@@ -85,8 +90,9 @@ def _choose(path: Path, files: list[File]) -> tuple[Format, File]:
     """The one model among some files."""
     found: dict[Path, tuple[Format, File]] = {}
     for format in FORMATS:
-        for file in filter(format.sniff, files):
-            found.setdefault(file.path, (format, file))
+        for file in files:
+            if file.path not in found and format.sniff(file):
+                found[file.path] = format, file
     if not found:
         raise TrackerError(f"{path}: {_why_no_model(files)}.")
     format, file = next(iter(found.values()))
@@ -94,17 +100,13 @@ def _choose(path: Path, files: list[File]) -> tuple[Format, File]:
     models = [
         other
         for kind, other in found.values()
-        if kind == format or (kind.name != "glove" and _stem(other) != _stem(file))
+        if kind == format or (kind.name not in _PLAIN_NUMBERS and other.stem != file.stem)
     ]
     if len(models) > 1:
         names = examples([each.path.name for each in models])
         remedy = "Add one of them" if path.is_dir() else "Unpack it and add one of them"
         raise TrackerError(f"{path}: holds {len(models)} models, such as {names}. {remedy}.")
     return format, file
-
-
-def _stem(file: File) -> str:
-    return file.path.name.partition(".")[0]
 
 
 def _why_no_model(files: list[File]) -> str:

@@ -1,6 +1,5 @@
 """What the user points at: a file, a folder or an archive, as the plain files that it holds."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import cached_property
@@ -30,6 +29,11 @@ class File(Member):
         with self.reading() as stream:
             return stream.read(HEAD_BYTES)
 
+    @property
+    def stem(self) -> str:
+        """Its name without any endings."""
+        return self.path.name.partition(".")[0]
+
     def error(self, cause: str) -> TrackerError:
         """An error that names this file."""
         return TrackerError(f"{self.path}: {cause}")
@@ -46,7 +50,7 @@ class Package:
         context: ComputeContext = ComputeContext(),  # noqa: B008
         encoding: str | None = None,
     ) -> None:
-        self.context, self.encoding = context, encoding
+        self.path, self.context, self.encoding = path, context, encoding
         self._opened, self._scratch = opened, scratch
         self._packed_bytes = self._unpacked_bytes = 0
         self.files: list[File] = []
@@ -63,7 +67,7 @@ class Package:
     def chunks(self, file: Member, context: ComputeContext) -> Iterator[bytes]:
         """A file from start to end, with progress."""
         plausible = limits.EXPANSION_FREE_BYTES + limits.MAX_EXPANSION * self._packed_bytes
-        limit, size = min(limits.MAX_BYTES, plausible), os.fstat(file.disk.fileno()).st_size
+        limit = min(limits.MAX_BYTES, plausible)
         with file.reading() as stream:
             while chunk := stream.read(BLOCK_BYTES):
                 if file.span is None:
@@ -73,7 +77,7 @@ class Package:
                         f"{file.path}: unpacks to over {limit:,} bytes, the limit for "
                         f"{self._packed_bytes:,} packed."
                     )
-                context.report(min(1, file.disk.tell() / size))
+                context.report(file.progress)
                 yield chunk
 
     def mapped(self, file: File) -> Ints:

@@ -3,10 +3,23 @@
 import pickle
 import pickletools
 import re
+import struct
 from typing import IO, Any, ClassVar
 
 import numpy as np
 
+# A damaged pickle can fail in any of these ways, as can one of an unforeseen shape.
+MALFORMED = (
+    pickle.PickleError,
+    struct.error,
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    MemoryError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 _PLAIN_DTYPE = re.compile(r"[fiubU]\d+")
 
 

@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from statistics import mode
 
@@ -17,7 +17,7 @@ from tracker.vectors.source import BLOCK_BYTES, Source
 from tracker.wording import quoted
 
 SNIFFED_LINES = 8
-_NUMBER = re.compile(
+NUMBER = re.compile(
     rb"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE
 )
 
@@ -63,7 +63,7 @@ def _first_widths(file: File) -> list[int]:
     header = read_header(file)
     lines = file.head[len(header.text) if header else 0 :].split(b"\n", 4 * SNIFFED_LINES)
     rows = [fields for line in lines[: 4 * SNIFFED_LINES] if (fields := line.split())]
-    return [len(list(takewhile(_NUMBER.fullmatch, row[:0:-1]))) for row in rows[:SNIFFED_LINES]]
+    return [len(list(takewhile(NUMBER.fullmatch, row[:0:-1]))) for row in rows[:SNIFFED_LINES]]
 
 
 def _whole_lines(file: File, chunks: Iterable[bytes], skip: int) -> Iterator[tuple[bytes, int]]:
@@ -105,19 +105,32 @@ def _parse_irregular(file: File, text: bytes, line: int, dim: int) -> tuple[byte
     """A line that the kernel left: a phrase, a rare kind of number, or a fault."""
     word, *fields = text.split()  # as bytes, so that a no-break space stays inside its word
     place = f"line {line:,} ({quoted(word.decode(errors='replace'))})"
-    is_number = [bool(_NUMBER.fullmatch(field)) for field in fields]
-    # A phrase goes on up to the first number.
-    first = is_number.index(True) if len(fields) > dim and any(is_number) else 0
-    if len(fields) >= dim and not all(is_number[first:]):
-        value = quoted(fields[is_number.index(False, first)].decode(errors="replace"))
-        raise file.error(f"{place} has {value} in place of a number. Correct or remove the line.")
-    if len(fields) - first != dim:
+    phrase, values = fields[:-dim], fields[-dim:]
+    # `глава 2` is a phrase, where its number is not written as any of the values is.
+    may_hold_integers = not any(value.lstrip(b"-").isdigit() for value in values)
+    numbers = [part for part in phrase if NUMBER.fullmatch(part)]
+    if len(values) < dim or (numbers and not (may_hold_integers and b"".join(numbers).isdigit())):
+        start = fields.index(numbers[0]) if numbers else 0
+        if numbers:
+            parse_values(file, place, fields[start:])
         raise file.error(
-            f"{place} has {len(fields) - first} values, not {dim}: the line is damaged, the file "
+            f"{place} has {len(fields) - start} values, not {dim}: the line is damaged, the file "
             "is cut short, or the header is wrong. Correct the line, or get the file again."
         )
-    with np.errstate(over="ignore"):
-        values = np.array([float(field.replace(b",", b".")) for field in fields[-dim:]], np.float32)
+    return text.rsplit(None, dim)[0].strip(), parse_values(file, place, values)
+
+
+def parse_values(file: File, place: str, fields: Sequence[bytes]) -> Floats:
+    """One vector. `place` names its line for a message."""
+    try:
+        with np.errstate(over="ignore"):
+            values = np.array([float(field.replace(b",", b".")) for field in fields], np.float32)
+    except ValueError:
+        wrong = next(field for field in fields if not NUMBER.fullmatch(field.strip()))
+        value = quoted(wrong.decode(errors="replace"))
+        raise file.error(
+            f"{place} has {value} in place of a number. Correct or remove the line."
+        ) from None
     if not np.isfinite(values).all():
         raise file.error(f"{place} holds NaN or an infinite value. Correct or remove the line.")
-    return text.rsplit(None, dim)[0].strip(), values
+    return values

@@ -50,7 +50,7 @@ def _decoded(member: Member, encoding: str | None) -> Iterator[str]:
         try:
             for block in iter(partial(stream.read, BLOCK_BYTES), b""):
                 if decoder is None and not block.isascii():
-                    if not (encoding := detect_encoding(block)):
+                    if not (encoding := detect_encoding(block, member.path)):
                         raise UnicodeError
                     decoder = codecs.getincrementaldecoder(encoding)()
                 yield decoder.decode(block) if decoder else block.decode()

@@ -1,0 +1,158 @@
+"""Tables of vectors, from pandas, R, a spreadsheet or the Embedding Projector."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from tracker.arrays import Floats
+from tracker.text.reading import count_note
+from tracker.vectors.formats.decoding import Decoder
+from tracker.vectors.formats.header import read_header
+from tracker.vectors.formats.package import File, Package
+from tracker.vectors.formats.text import NUMBER, parse_values
+from tracker.vectors.formats.word_list import words_beside
+from tracker.vectors.limits import check_shape
+from tracker.vectors.source import BLOCK_BYTES, Source
+from tracker.wording import quoted
+
+SNIFFED_ROWS = 200
+_WORD_HEADINGS = ("", "word", "words", "token", "key")
+
+
+class _Columns(NamedTuple):
+    """What a table's columns hold."""
+
+    delimiter: str
+    header: list[str]  # empty if there is none
+    width: int
+    word: int | None
+    values: Sequence[int]
+
+
+def is_table(file: File) -> bool:
+    """Rows of numbers that are not GloVe's: under a header, between commas, or with no word."""
+    columns = None if read_header(file) else _columns(file)
+    return columns is not None and (
+        bool(columns.header) or columns.delimiter in ",;" or columns.word is None
+    )
+
+
+def read_table(file: File, package: Package) -> Source:
+    """Read a table of vectors. Without a column of words, they come from a list beside it."""
+    columns = _columns(file)
+    assert columns
+    check_shape(file.path, 1, len(columns.values))
+    unpacked, decoder = package.unpacked(file), Decoder(file, package.encoding)
+
+    def rows() -> Iterator[tuple[int, list[str]]]:
+        with unpacked.reading() as stream:
+            lines = (line.decode("latin-1") for line in stream)
+            yield from islice(_rows(file, lines, columns.delimiter), bool(columns.header), None)
+
+    def blocks() -> Iterator[tuple[Sequence[str], Floats]]:
+        size, done, unread = sum(1 for _ in rows()) if columns.word is None else 0, 0, rows()
+        listed = words_beside(file, package, size, source.notes) if size else []
+        while block := list(islice(unread, BLOCK_BYTES // (64 * columns.width) + 1)):
+            package.context.report(unpacked.progress)
+            vectors = np.array([_values(file, columns, line, cells) for line, cells in block])
+            if columns.word is None:
+                yield listed[done : (done := done + len(block))], vectors
+            else:
+                words = [cells[columns.word].encode("latin-1").strip() for _, cells in block]
+                yield decoder.decode(words), vectors
+        source.notes += decoder.notes()
+
+    used = {columns.word, *columns.values}
+    unused = [_shown(name) for place, name in enumerate(columns.header) if place not in used]
+    source = Source(blocks(), notes=count_note("Left out {}", "column", [*filter(None, unused)]))
+    return source
+
+
+def _rows(file: File, lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not empty, with their line numbers. A character stands for a byte."""
+    stripped = (line.removeprefix("\xef\xbb\xbf").rstrip(" \r\n") + "\n" for line in lines)
+    reader = csv.reader(stripped, delimiter=delimiter, skipinitialspace=True)
+    try:
+        yield from ((reader.line_num, cells) for cells in reader if any(cells))
+    except csv.Error as error:
+        raise file.error(f"line {reader.line_num:,} is not a row of a table ({error}).") from error
+
+
+def _columns(file: File) -> _Columns | None:
+    """The columns under the first delimiter that parts most rows into several numbers."""
+    lines = list(islice(io.StringIO(file.head.decode("latin-1"), newline=None), SNIFFED_ROWS))
+    for delimiter in "\t;, ":
+        # A quotation mark may be a word of a GloVe file, so here it never joins two lines.
+        split = (next(_rows(file, [line[:100_000]], delimiter), (0, [])) for line in lines)
+        rows = [cells for _, cells in split if cells]
+        if _mostly([sum(map(_is_number, cells[-3:])) > 1 for cells in rows[1:] or rows]):
+            return _assign(rows, delimiter)
+    return None
+
+
+def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
+    width = Counter(map(len, rows[1:] or rows)).most_common(1)[0][0]
+    header = [""] * (width - len(rows[0])) + rows[0]  # R writes nothing above the row names
+    if len(header) > width or len(rows[0]) < width - 1 or not _is_header(header):
+        header = []
+    body = [cells for cells in rows[bool(header) :] if len(cells) == width]
+
+    def holds(pattern: str, place: int) -> bool:
+        return _mostly([bool(re.fullmatch(pattern, cells[place])) for cells in body])
+
+    # Dimensions are numbered, as in 0, 1, 2 or V1, V2, V3, which sets them apart from a count.
+    stems = [name.rstrip("0123456789") if name[-1:].isdigit() else None for name in header]
+    numbered = Counter(stem for stem in stems if stem is not None).most_common(1)
+    if numbered and numbered[0][1] > 1:
+        values = [place for place, stem in enumerate(stems) if stem == numbered[0][0]]
+    else:
+        values = [*range(0 if holds(r"[-+]?\d*[.,]\d+([eE].*)?", 0) else 1, width)]
+    others = sorted({*range(width)} - {*values})
+    texts = [place for place in others if not holds(r"[-+.,\deE]+", place)]
+    # Numbers may be words, as a graph's nodes are, unless they only count the rows.
+    is_glove = not header and delimiter.isspace()
+    ids = [at for at in others[:1] if is_glove or not _counts_up([cells[at] for cells in body])]
+    return _Columns(delimiter, header, width, next(iter(texts + ids), None), values)
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    """Names, or the numbers of the dimensions. A typed `кот 0 1` is a vector."""
+    if not any(map(_is_number, cells[1:])):
+        return True
+    numbers = [*filter(_is_number, cells)]
+    return _counts_up(numbers) and (
+        len(numbers) > 3 or cells[0].lower() in (*_WORD_HEADINGS, numbers[0])
+    )
+
+
+def _counts_up(cells: Sequence[str]) -> bool:
+    return any([*cells] == [str(first + n) for n in range(len(cells))] for first in (0, 1))
+
+
+def _values(file: File, columns: _Columns, line: int, cells: list[str]) -> Floats:
+    word = "" if columns.word is None else cells[min(columns.word, len(cells) - 1)]
+    place = f"line {line:,} ({quoted(_shown(word or cells[0]))})"
+    if len(cells) < columns.width or any(cells[columns.width :]):
+        raise file.error(
+            f"{place} has {len(cells)} cells, not {columns.width}: the line is damaged, the file "
+            "is cut short, or a word needs quotation marks."
+        )
+    return parse_values(file, place, [cells[at].encode("latin-1") for at in columns.values])
+
+
+def _is_number(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell.strip().encode("latin-1")))
+
+
+def _mostly(flags: Sequence[bool]) -> bool:
+    return 2 * sum(flags) > len(flags)
+
+
+def _shown(cell: str) -> str:
+    return cell.encode("latin-1").decode(errors="replace")
