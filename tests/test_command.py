@@ -1,10 +1,12 @@
 """The process itself: its version, its streams, and slips that must get one line."""
 
 import os
+import shlex
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
+import tiny
 from databases import TWO_WORDS
 
 from tracker import Tracker, TrackerError
@@ -60,3 +62,25 @@ def test_an_unknown_kind_of_run_is_named(cli):
 def test_a_missing_file_is_a_tracker_error_in_python(cli):
     with pytest.raises(TrackerError, match="nowhere"):
         Tracker().add_model("nowhere", "n")
+
+
+REQUESTS = [
+    ("run", "analogies", "--model", "it's mine", "--suite", "random", "--method=lrcos", "--seed=3"),
+    ("run", "classify", "--model=random", "--task=labels", "--classifier=svm", "--features=both"),
+    ("models", "derive", "few $x", "--from", "random", "--top", 50, "--vocab-of", "it's mine"),
+    ("run", "train", "new", "--corpus", "my corpus.txt", "--no-lemmas", "--dim=4", "--window=2+0"),
+]
+
+
+@pytest.mark.parametrize("asked", REQUESTS, ids=lambda asked: asked[1])
+def test_runs_show_gives_the_command_that_repeats_the_run(cli, asked):
+    tiny.add_random(cli, "random")
+    tiny.add_random(cli, "it's mine")
+    labels = "".join(f"w{i},{'ab'[i % 2]}\n" for i in range(60))
+    Path("labels.csv").write_text("word,label\n" + labels)
+    cli("data", "import", "labels", "labels.csv", "--name", "labels")
+    Path("my corpus.txt").write_text("Кот видит пса, а пёс видит кота.\n" * 50)
+    cli(*asked)
+    program, *arguments = shlex.split(cli.json("runs", "show", 1)[0]["command"])
+    assert program == "tracker" and ", reused" in cli(*arguments).stderr
+    assert len(cli.json("runs", "list")) == 1

@@ -1,10 +1,11 @@
-"""`tracker worker`, `ui`, `sync` and `db`."""
+"""`tracker worker`, `ui`, `sync`, `merge` and `db`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tracker.cli.options import Yes, group, here
+from tracker.cli.options import AsFormat, Format, Yes, group, here
 from tracker.cli.terminal import asking, show
 
 app = group()
@@ -56,6 +57,24 @@ def sync() -> None:
     from tracker.tracking.mirror.background import sync
 
     print(f"MLflow is level: it shows {sync(here())} runs.")
+
+
+@app.command()
+def merge(
+    source: Annotated[str, typer.Argument(help="A working folder, or a database's URL.")],
+    prefix: Annotated[str, typer.Option(help="Put before the names of its models.")] = "",
+    store: Annotated[
+        Path | None, typer.Option(help="Its store, if that is not beside its database.")
+    ] = None,
+    as_format: AsFormat = Format.table,
+) -> None:
+    """Bring in the finished runs, datasets and models of another folder or database.
+
+    Example: tracker merge ../annas-project --prefix anna-
+    """
+    from tracker.tracking import merging
+
+    show(merging.merge(here(), source, prefix=prefix, store=store), as_format)
 
 
 @db.command()

@@ -31,11 +31,12 @@ class DatabaseAway(TrackerError):
 class Database:
     """Transactions on SQLite or Postgres. Only `create` ever makes or changes a schema."""
 
-    def __init__(self, url: str, folder: Path, store: Store) -> None:
+    def __init__(self, url: str, folder: Path, store: Store, *, read_only: bool = False) -> None:
         public_address(url)  # so that its password is redacted, wherever it came from
         self.url = parse_url(url, folder)
         self.file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
         self._store = store
+        self.is_read_only = read_only or bool(self.file and sqlite.is_read_only(self.file))
         self._checked = False
         self.created = False  # `create` has run in this process
 
@@ -47,14 +48,10 @@ class Database:
 
     @cached_property
     def engine(self) -> Engine:
-        engine = make_engine(self.url)
+        engine = make_engine(self.url, read_only=self.is_read_only)
         # An engine alone would keep its connections until the next search for garbage.
         weakref.finalize(self, engine.dispose).atexit = False
         return engine
-
-    @cached_property
-    def is_read_only(self) -> bool:
-        return bool(self.file and sqlite.is_read_only(self.file))
 
     @cached_property
     def owner(self) -> Owner:
@@ -65,6 +62,15 @@ class Database:
     def read(self) -> Iterator[Connection]:
         self._require()
         with self._transaction(writes=False) as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Read one state of the database, at whatever revision, and mark nothing in the store."""
+        with self._transaction(writes=False) as connection:
+            if not self.file:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+                connection.exec_driver_sql("SET LOCAL TIME ZONE 'UTC'")  # as SQLite's times are
             yield connection
 
     @contextmanager

@@ -34,14 +34,14 @@ def parse_url(text: str, folder: Path) -> URL:
     ):
         return url.set(drivername="postgresql+psycopg")
     raise TrackerError(
-        "TRACKER_DB must look like sqlite:///tracker.db or postgresql://user:password@host/name, "
-        "with any other @ written as %40."
+        "A database address such as TRACKER_DB must look like sqlite:///tracker.db or "
+        "postgresql://user:password@host/name, with any other @ written as %40."
     )
 
 
-def make_engine(url: URL) -> Engine:
+def make_engine(url: URL, *, read_only: bool = False) -> Engine:
     if url.get_backend_name() == "sqlite":
-        engine = sqlite.make_engine(Path(str(url.database)))
+        engine = sqlite.make_engine(Path(str(url.database)), read_only)
     else:
         engine = _postgres_engine(url)
     _engines.add(engine)

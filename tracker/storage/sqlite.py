@@ -36,12 +36,12 @@ def is_read_only(file: Path) -> bool:
     return not (is_writable(file) and is_writable(file.resolve().parent))
 
 
-def make_engine(file: Path) -> Engine:
+def make_engine(file: Path, read_only: bool) -> Engine:
     """An engine whose transactions take the execution option `writes=True` if they will write."""
     # A reader that cannot write sees no changes made after it connects, so it keeps no connection.
-    pool = NullPool if is_read_only(file) else QueuePool
+    pool = NullPool if read_only else QueuePool
     url = URL.create("sqlite", database=str(file))
-    engine = create_engine(url, creator=lambda: _connect(file), poolclass=pool)
+    engine = create_engine(url, creator=lambda: _connect(file, read_only), poolclass=pool)
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
@@ -102,9 +102,9 @@ def pass_on_interrupt(error: BaseException | None) -> None:
         raise KeyboardInterrupt from None
 
 
-def _connect(file: Path) -> sqlite3.Connection:
+def _connect(file: Path, read_only: bool = False) -> sqlite3.Connection:
     file = file.resolve()
-    options = _read_only_options(file) if is_read_only(file) else ""
+    options = _read_only_options(file) if read_only else ""
     connection = sqlite3.connect(
         file.as_uri() + options,
         uri=True,

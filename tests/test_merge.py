@@ -1,0 +1,214 @@
+"""`tracker merge` gives the database in which all runs were made, and never touches its source."""
+
+import os
+import shutil
+import sqlite3
+from contextlib import closing, contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+import pytest
+import tiny
+from databases import SOLVE, classify, contents, fill, stored_files
+from test_upgrade import released  # noqa: F401
+from waiting import until
+
+from tracker import Tracker
+from tracker.storage.workspace import Workspace
+
+
+@pytest.fixture
+def elsewhere(cli, monkeypatch):
+    """Commands in the `with` block run in a folder beside this one, by default on SQLite."""
+
+    @contextmanager
+    def work_in(name="theirs", db=""):
+        (folder := cli.folder.with_name(name)).mkdir(exist_ok=True)
+        with monkeypatch.context() as there:
+            there.chdir(folder)
+            there.setattr(cli, "folder", folder)
+            there.setenv("TRACKER_DB", db)
+            yield
+
+    return work_in
+
+
+def files(folder):
+    return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
+
+
+def added(cli, *arguments):
+    return {row["what"]: row["added"] for row in cli.json("merge", *arguments)}
+
+
+def without_ids(rows):
+    return [{key: value for key, value in row.items() if "run_id" not in key} for row in rows]
+
+
+def my_runs(cli):
+    tiny.add_suite(cli)  # so that ids differ between the databases
+    tiny.add_random(cli, "mine", seed=1)
+    cli("run", "analogies", "--model", "mine", "--suite", "mine")
+
+
+def their_runs(cli, suite):
+    tiny.add_random(cli, "random")
+    cli("models", "derive", "few", "--from", "random", "--top", 50)
+    cli("run", "analogies", "--model", "random", "--model", "few", "--suite", suite)
+    classify(cli)
+
+
+@pytest.mark.both_databases
+def test_compare_is_as_if_all_runs_were_made_here(cli, elsewhere):
+    def answers():
+        compared = without_ids(cli.json("compare"))
+        failed = cli.sql("select model, method, a, b, predicted from failed_analogies order by 1,2,3,4")
+        return compared, failed, cli.json("label", 7, "w1")
+
+    with elsewhere("whole", os.getenv("TRACKER_DB", "sqlite:///whole") + "_whole"):
+        my_runs(cli)
+        their_runs(cli, "mine")
+        expected = answers()
+    with elsewhere():
+        their_runs(cli, "random")  # the same pairs as `mine`
+    my_runs(cli)
+    assert added(cli, "../theirs") == {"models": 2, "datasets": 1, "runs": 6}
+    shutil.rmtree("../theirs")
+    assert answers() == expected
+    assert ", reused" in cli("run", "analogies", "--model", "few", "--suite", "mine").stderr
+    assert ", reused" in cli("models", "derive", "few", "--from", "random", "--top", 50).stderr
+
+
+@pytest.mark.parametrize("database", ["postgres"])
+def test_a_project_moves_to_postgres_and_back(cli, monkeypatch, elsewhere):
+    def everything():
+        tables = contents(Workspace.locate().db)
+        return {
+            name: [{k: v for k, v in row.items() if not k.endswith("_at")} for row in rows]
+            for name, rows in tables.items()
+        }
+
+    url = os.environ["TRACKER_DB"]
+    with elsewhere("work"):
+        fill(cli)
+        expected, run = everything(), cli.json("runs", "show", 1)
+    cli("merge", ".")
+    assert everything() == expected and cli.json("runs", "show", 1) == run
+    with elsewhere("back"):
+        cli("merge", url, "--store", "../work/tracker-store")
+        assert everything() == expected and cli.json("runs", "show", 1) == run
+        assert len(stored_files()) == 2
+
+
+@pytest.mark.both_databases
+def test_a_folder_of_the_release_is_merged_whole_and_stays_as_it_is(cli, released, elsewhere):  # noqa: F811
+    source = os.getenv("TRACKER_DB", "../work"), "--store", "../work/tracker-store"
+    before = contents(db := Workspace.locate().db)
+    db.engine.dispose()
+    on_disk = files(cli.folder)
+    with elsewhere("new"):
+        finished = [run for run in released["table"]["runs"] if run["status"] == "finished"]
+        assert added(cli, *source)["runs"] == len(finished)
+        assert len(cli.sql("select * from analogy_predictions")) == len(
+            released["view"]["analogy_predictions"]
+        )
+        cli("compare")
+    assert files(cli.folder) == on_disk and contents(db) == before
+
+
+@pytest.fixture
+def theirs(cli, elsewhere):
+    with elsewhere():
+        tiny.set_up(cli)
+        cli("models", "edit", "tiny", "--group", "recipe", "--param", "window=5")
+        cli(*tiny.RUN, "--method", "3cosadd")
+    return "../theirs"
+
+
+@pytest.mark.both_databases
+def test_a_second_merge_adds_nothing(cli, theirs):
+    cli("merge", theirs)
+    before = contents(Workspace.locate().db)
+    assert added(cli, theirs) == {"models": 0, "datasets": 0, "runs": 0}
+    assert contents(Workspace.locate().db) == before
+
+
+@pytest.mark.both_databases
+@pytest.mark.parametrize("taken", ["model", "dataset"])
+def test_a_name_clash_names_the_prefix_and_adds_nothing(cli, theirs, taken):
+    if taken == "model":
+        tiny.add_model(cli, vectors={"кот": [1, 0], "пёс": [0, 1]})
+    else:
+        tiny.add_suite(cli, pairs=tiny.PAIRS[:2])
+    before = contents(Workspace.locate().db), stored_files()
+    assert "--prefix" in cli.error("merge", theirs)
+    assert (contents(Workspace.locate().db), stored_files()) == before
+
+
+def test_a_prefix_sets_their_models_groups_and_datasets_apart(cli, theirs):
+    tiny.add_model(cli, vectors={"кот": [1, 0], "пёс": [0, 1]})
+    tiny.add_suite(cli, pairs=tiny.PAIRS[:2])
+    assert added(cli, theirs, "--prefix", "anna-")["runs"] == 1
+    assert cli.sql("select distinct model, model_group, dataset from scores") == [
+        {"model": "anna-tiny", "model_group": "anna-recipe", "dataset": "anna-capitals"}
+    ]
+    assert set(added(cli, theirs, "--prefix", "anna-").values()) == {0}
+
+
+def test_a_later_revision_follows_the_one_merged_before(cli, theirs, elsewhere):
+    cli("merge", theirs)
+    with elsewhere():
+        tiny.add_suite(cli, pairs=tiny.PAIRS[:3])
+        cli(*tiny.RUN, "--method", "3cosadd")
+    cli("merge", theirs)
+    assert cli.sql("select distinct revision from scores where is_current") == [{"revision": 2}]
+
+
+def test_a_run_on_an_earlier_revision_does_not_become_current(cli, theirs):
+    tiny.set_up(cli)
+    tiny.add_suite(cli, pairs=tiny.PAIRS[:3])
+    cli(*tiny.RUN, "--method", "3cosadd")
+    assert added(cli, theirs)["runs"] == 1
+    assert cli.sql("select distinct revision from scores where is_current") == [{"revision": 2}]
+
+
+def test_a_queued_run_takes_their_result(cli, theirs):
+    tiny.set_up(cli)
+    cli(*tiny.RUN, "--method", "3cosadd", "--enqueue-only")
+    cli("merge", theirs)
+    assert cli.sql("select id, status from runs") == [{"id": 1, "status": "finished"}]
+    assert len(cli.sql("select * from analogy_predictions")) == 12
+
+
+def test_results_come_without_the_store_and_vectors_can_follow(cli, theirs):
+    Path(theirs, "tracker-store").rename("../store")
+    assert "--store" in cli("merge", theirs).stdout
+    assert cli.json("compare")
+    Tracker().merge(theirs, store="../store")
+    assert cli.json(*SOLVE)[0]["word"] == "италия"
+
+
+@pytest.mark.both_databases
+def test_a_merge_killed_midway_leaves_nothing(cli, theirs):
+    cli("db", "upgrade")
+    workspace = Workspace.locate()
+    before = contents(workspace.db)
+    with workspace.store.lock("models"):  # it waits here with all rows written
+        merging = cli.spawn("merge", theirs)
+        until(lambda: any(cli.folder.glob("tracker-store/scratch/*/*/vectors.bin")))
+        merging.kill()
+        merging.wait()
+    assert contents(workspace.db) == before and stored_files() == []
+    assert added(cli, theirs)["runs"] == 1
+
+
+def test_a_digest_that_is_a_path_is_refused(cli, theirs):
+    with closing(sqlite3.connect(f"{theirs}/tracker.db", isolation_level=None)) as database:
+        database.execute("update models set digest = '../../elsewhere'")
+    assert "damaged" in cli.error("merge", theirs)
+
+
+@pytest.mark.parametrize(("source", "cause"), [("nowhere", "no tracker database"), (".", "into")])
+def test_a_wrong_source_gets_one_line(cli, source, cause):
+    cli("db", "upgrade")
+    assert cause in cli.error("merge", source)

@@ -1,0 +1,45 @@
+"""The command line that asks for a stored run again."""
+
+import shlex
+from dataclasses import fields
+from typing import Any
+
+import typer
+
+from tracker.cli import models, run
+from tracker.task import Evaluation, Task
+
+
+def command_for(task: Task) -> str | None:
+    """None if no command can ask for it, as with an option that only Python and studies have."""
+    groups: dict[str, Any] = {
+        "run": typer.main.get_command(run.app),
+        "models": typer.main.get_command(models.app),
+    }
+    group = next((name for name in groups if task.kind in groups[name].commands), None)
+    if group is None:
+        return None
+    parameters = {each.name: each for each in groups[group].commands[task.kind].params}
+    if isinstance(task, Evaluation):
+        parameters["dataset"] = parameters[task.dataset_axis.argument.removesuffix("s")]
+    words = ["tracker", group, task.kind]
+    for field in fields(task):
+        value = getattr(task, field.name)
+        if field.name not in task.options() or value in (field.default, []):
+            continue
+        if parameter := parameters.get(field.name):
+            words += _words(parameter, value)
+        elif field.name in task.identity_fields():
+            return None
+    return shlex.join(words)
+
+
+def _words(parameter: Any, value: object) -> list[str]:
+    if parameter.param_type_name == "argument":
+        return [str(value)]
+    if isinstance(value, bool):
+        return [parameter.opts[0] if value else parameter.secondary_opts[0]]
+    values = [str(each) for each in value] if isinstance(value, list | tuple) else [str(value)]
+    if not parameter.multiple:
+        values = [",".join(values)]
+    return [word for each in values for word in (parameter.opts[0], each)]

@@ -1,0 +1,103 @@
+"""Copying rows between databases, by what the tables' foreign keys say of them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import JSON, Column, Connection, MetaData, Row, Table, delete, insert, select, update
+
+from tracker.storage import schema
+from tracker.storage.bulk import insert_rows
+from tracker.storage.database import Database
+from tracker.storage.store import Store
+from tracker.storage.tables import Base
+
+BATCH_ROWS = 10_000
+
+
+def upgraded_copy(db: Database, folder: Path) -> Database:
+    """An older database as a SQLite file of the newest revision, so that it stays as it is."""
+    copy = Database("sqlite:///copy.db", folder, Store(folder))
+    with db.snapshot() as source, copy.engine.begin() as target:
+        schema.upgrade(target, str(schema.revision(source, str(db))))
+        (tables := MetaData()).reflect(target)
+        for table in tables.sorted_tables:
+            if table.name != "alembic_version":
+                rows = source.execute(select(table), execution_options={"yield_per": BATCH_ROWS})
+                for batch in rows.mappings().partitions():
+                    target.execute(insert(table), batch)
+        schema.upgrade(target)
+    return copy
+
+
+class RowCopier:
+    """Is told what models, datasets and runs are new, and copies all that depends on them."""
+
+    def __init__(self, source: Connection, target: Connection) -> None:
+        self._source, self._target = source, target
+        # By the name of a table: the target's id for each of the source's, and which are new.
+        self.ids: defaultdict[str, dict[int, int]] = defaultdict(dict)
+        self.added: defaultdict[str, set[int]] = defaultdict(set)
+
+    def add(self, table: type[Base], row: Row[Any], changes: dict[str, Any]) -> Row[Any]:
+        """Insert a changed row of the source. With an `id` among the changes, overwrite that row."""
+        values = {name: value for name, value in row._asdict().items() if name != "id"} | changes
+        times = {name: value for name, value in values.items() if isinstance(value, datetime)}
+        values |= {name: time.replace(tzinfo=UTC) for name, time in times.items()}
+        statement = update(table).filter_by(id=values.pop("id")) if "id" in values else insert(table)
+        added = self._target.execute(statement.values(values).returning(table)).one()
+        self.ids[table.__tablename__][row.id] = added.id
+        self.added[table.__tablename__].add(row.id)
+        return added
+
+    def copy_dependents(self) -> None:
+        classes = {mapper.local_table: mapper.class_ for mapper in Base.registry.mappers}
+        for table in Base.metadata.sorted_tables:
+            referring = (column for column in table.c if column.foreign_keys)
+            links = {column: name for column in referring if (name := _referred_table(column))}
+            if table.name == "runs" or not links:
+                continue
+            # A row that refers to a run is that run's. Any other belongs to what it first refers to.
+            owner = max(links, key=lambda column: links[column] == "runs")
+            columns = [column for column in table.c if column is not table.autoincrement_column]
+            for their_id in sorted(self.added[links[owner]]):
+                rows = self._rows(columns, links, owner == their_id)
+                insert_rows(self._target, classes[table], [c.name for c in columns], rows)
+            if table.autoincrement_column is not None:
+                self._match_in_order(table, owner, links[owner])
+
+    def _rows(
+        self, columns: list[Column[Any]], links: dict[Column[Any], str], which: Any
+    ) -> Iterator[list[Any]]:
+        conversions = [
+            (i, self.ids[links[column]].__getitem__ if column in links else json.dumps)
+            for i, column in enumerate(columns)
+            if column in links or isinstance(column.type, JSON)
+        ]
+        query = select(*columns).where(which).order_by(*columns[0].table.primary_key)
+        for row in self._source.execute(query, execution_options={"yield_per": BATCH_ROWS}):
+            values = list(row)
+            for i, convert in conversions:
+                if values[i] is not None:
+                    values[i] = convert(values[i])
+            yield values
+
+    def _match_in_order(self, table: Table, owner: Column[Any], parent: str) -> None:
+        """Rows with ids of their own, such as categories, are in one order under equal parents."""
+        for their_parent, our_parent in self.ids[parent].items():
+            ordered = select(*table.primary_key).order_by(*table.primary_key)
+            theirs = self._source.scalars(ordered.where(owner == their_parent)).all()
+            ours = self._target.scalars(ordered.where(owner == our_parent)).all()
+            self.ids[table.name].update(zip(theirs, ours, strict=True))
+            if their_parent in self.added[parent]:
+                self.added[table.name].update(theirs)
+
+
+def _referred_table(column: Column[Any]) -> str | None:
+    """The table whose ids a column holds, at the end of its chain of foreign keys."""
+    for key in column.foreign_keys:
+        return _referred_table(key.column)
+    return column.table.name if column is column.table.autoincrement_column else None
