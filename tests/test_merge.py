@@ -5,7 +5,6 @@ import shutil
 import sqlite3
 from contextlib import closing, contextmanager
 from pathlib import Path
-from uuid import uuid4
 
 import pytest
 import tiny
@@ -62,7 +61,9 @@ def their_runs(cli, suite):
 def test_compare_is_as_if_all_runs_were_made_here(cli, elsewhere):
     def answers():
         compared = without_ids(cli.json("compare"))
-        failed = cli.sql("select model, method, a, b, predicted from failed_analogies order by 1,2,3,4")
+        failed = cli.sql(
+            "select model, method, a, b, predicted from failed_analogies order by 1,2,3,4"
+        )
         return compared, failed, cli.json("label", 7, "w1")
 
     with elsewhere("whole", os.getenv("TRACKER_DB", "sqlite:///whole") + "_whole"):

@@ -33,7 +33,7 @@ from tracker.tasks.probing.commands import label, run_classify
 from tracker.tasks.probing.task import Classify
 from tracker.tasks.similarity.commands import run_similarity
 from tracker.tasks.similarity.task import Similarity
-from tracker.tracking import editing, listing, queue, removal, requests, worker
+from tracker.tracking import editing, listing, merging, queue, removal, requests, worker
 from tracker.tracking.batch import Batch
 from tracker.tracking.mirror import background
 from tracker.tracking.studies import running
@@ -176,4 +176,5 @@ class Tracker:
     remove_run = _plain(removal.remove_run)
     work = _plain(worker.work)
     sync = _plain(background.sync)
+    merge = _framed(merging.merge)
     compact = _framed(compaction.compact)

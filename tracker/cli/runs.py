@@ -32,17 +32,22 @@ def show_(run: RunId, as_format: AsFormat = Format.table) -> None:
 
     Example: tracker runs show 1
     """
+    from tracker.cli.repeating import command_for
     from tracker.tracking.batch import results
     from tracker.tracking.listing import describe_run
+    from tracker.tracking.queue import require_run
 
     workspace = here()
     facts = describe_run(workspace, run)
     task = workspace.tasks.get(facts.records()[0]["kind"])
     scores = results(workspace, task, [run]).grids if task else []
-    exact = [
-        [repr(value) if type(value) is float else value for value in row] for row in facts.rows
-    ]
-    show_results(Results(facts, [Table(facts.columns, exact), *scores]), as_format)
+    command = task and command_for(workspace.task_of(require_run(workspace, run)))
+    (row,) = facts.rows
+    exact = [repr(value) if type(value) is float else value for value in row]
+    rows = Table([*facts.columns, "command"], [[*row, command]])
+    show_results(Results(rows, [Table(facts.columns, [exact]), *scores]), as_format)
+    if command and not as_format.for_programs:
+        print(f"\nTo repeat it:\n{command}")  # on one line, so that it can be pasted
 
 
 @app.command()

@@ -7,7 +7,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import JSON, Column, Connection, MetaData, Row, Table, delete, insert, select, update
+from sqlalchemy import (
+    JSON,
+    Column,
+    Connection,
+    MetaData,
+    Row,
+    Table,
+    insert,
+    select,
+    update,
+)
 
 from tracker.storage import schema
 from tracker.storage.bulk import insert_rows
@@ -47,7 +57,9 @@ class RowCopier:
         values = {name: value for name, value in row._asdict().items() if name != "id"} | changes
         times = {name: value for name, value in values.items() if isinstance(value, datetime)}
         values |= {name: time.replace(tzinfo=UTC) for name, time in times.items()}
-        statement = update(table).filter_by(id=values.pop("id")) if "id" in values else insert(table)
+        statement = (
+            update(table).filter_by(id=values.pop("id")) if "id" in values else insert(table)
+        )
         added = self._target.execute(statement.values(values).returning(table)).one()
         self.ids[table.__tablename__][row.id] = added.id
         self.added[table.__tablename__].add(row.id)

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, Row, func, select, update
 from sqlalchemy.exc import DBAPIError
 
 from tracker.errors import TrackerError
@@ -92,7 +92,9 @@ class _Merger:
         # They become paths in the stores.
         keys = [*(model.digest for model in self.models), *(run.token for run in self.runs)]
         if not all(re.fullmatch("[0-9a-f]+", key) for key in keys):
-            raise TrackerError("The source is damaged: a model's digest or a run's token is no hash.")
+            raise TrackerError(
+                "The source is damaged: a model's digest or a run's token is no hash."
+            )
 
     def add_rows(self) -> None:
         self._add_models()
@@ -161,7 +163,12 @@ class _Merger:
                 raise self._clash("model or group", group if group in ours else name)
             else:
                 check_name(name)
-                changes = {"name": name, "model_group": group, "made_by": None, "has_vectors": False}
+                changes = {
+                    "name": name,
+                    "model_group": group,
+                    "made_by": None,
+                    "has_vectors": False,
+                }
                 changes["params"] = model.params | ({"sweep": sweep} if sweep else {})
                 self.copier.add(StoredModel, model, changes)
 
@@ -179,7 +186,9 @@ class _Merger:
             # A new revision may follow only one that it follows in the source too.
             free = [n for n in names if n not in latest or (dataset.name, latest[n].id) in earlier]
             if equal:
-                here = max(equal, key=lambda d: (d.name in names, d.revision == dataset.revision, d.id))
+                here = max(
+                    equal, key=lambda d: (d.name in names, d.revision == dataset.revision, d.id)
+                )
                 self.copier.ids["datasets"][dataset.id] = here.id
             elif free:
                 revision = latest[free[0]].revision + 1 if free[0] in latest else 1
@@ -205,7 +214,9 @@ class _Merger:
             if found and found.status == "finished":
                 self.copier.ids["runs"][run.id] = found.id
                 continue
-            newer = select(Run.id).filter_by(configuration=columns["configuration"], status="finished")
+            newer = select(Run.id).filter_by(
+                configuration=columns["configuration"], status="finished"
+            )
             newer = newer.where(Run.request <= last_request).where(
                 (Run.version > run.version) | (Run.dataset_id > (columns["dataset_id"] or 0))
             )
