@@ -64,7 +64,7 @@ def test_compare_is_as_if_all_runs_were_made_here(cli, elsewhere):
         failed = cli.sql(
             "select model, method, a, b, predicted from failed_analogies order by 1,2,3,4"
         )
-        return compared, failed, cli.json("label", 7, "w1")
+        return compared, failed, cli.json("label", 8, "w1")
 
     with elsewhere("whole", os.getenv("TRACKER_DB", "sqlite:///whole") + "_whole"):
         my_runs(cli)

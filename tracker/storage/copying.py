@@ -53,7 +53,7 @@ class RowCopier:
         self.added: defaultdict[str, set[int]] = defaultdict(set)
 
     def add(self, table: type[Base], row: Row[Any], changes: dict[str, Any]) -> Row[Any]:
-        """Insert a changed row of the source. With an `id` among the changes, overwrite that row."""
+        """Insert a source's row, changed. An `id` among the changes names one to overwrite."""
         values = {name: value for name, value in row._asdict().items() if name != "id"} | changes
         times = {name: value for name, value in values.items() if isinstance(value, datetime)}
         values |= {name: time.replace(tzinfo=UTC) for name, time in times.items()}
@@ -72,7 +72,7 @@ class RowCopier:
             links = {column: name for column in referring if (name := _referred_table(column))}
             if table.name == "runs" or not links:
                 continue
-            # A row that refers to a run is that run's. Any other belongs to what it first refers to.
+            # A row that refers to a run is that run's. Any other goes with its first reference.
             owner = max(links, key=lambda column: links[column] == "runs")
             columns = [column for column in table.c if column is not table.autoincrement_column]
             for their_id in sorted(self.added[links[owner]]):
