@@ -1,11 +1,13 @@
-"""`compare` after the `navec` study, against the time of that study's analogy runs."""
+"""`compare` after the `navec` study, or with --groups among many models in groups of ten."""
 
+import argparse
 import os
 import shutil
 import tempfile
 import tomllib
 from pathlib import Path
 
+import numpy as np
 from harness import seconds
 
 from tracker import Tracker
@@ -18,8 +20,24 @@ def repeated(option, values):
     return [part for value in values for part in (option, value)]
 
 
-def main(folder):
-    os.environ["TRACKER_MIRROR"] = "off"
+def among_many(folder, groups):
+    """Every model has a run on one category, and two groups have runs on the whole suite."""
+    lab, rng = Tracker(folder), np.random.default_rng(0)
+    lab.add_model({"word": [1.0]}, "first")  # this stores the built-in suite too
+    words = lab.sql("select source as word from pairs union select target from pairs").word.tolist()
+    names = [f"group{group}" for group in range(groups)]
+    for name in names:
+        for seed in range(10):
+            lab.add_model((words, rng.normal(size=(len(words), 8))), f"{name}-{seed}", group=name)
+    lab.run_analogies(names, methods="only-b", categories="A1")
+    lab.run_analogies(names[:2])
+    spent = min(seconds(folder, "compare", *names[:2], "--suite", "ru-analogies") for _ in range(3))
+    print(
+        f"compare of two groups of ten by two methods, among {10 * groups:,} models: {spent:.1f} s"
+    )
+
+
+def after_study(folder):
     lab, cache = Tracker(folder), folder / "tracker-store" / "cache" / "comparisons"
     for name, recipe in STUDY["derive"].items():
         options = {option: value for option, value in recipe.items() if option != "from"}
@@ -47,5 +65,12 @@ def main(folder):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--groups", type=int)
+    count = parser.parse_args().groups
+    os.environ["TRACKER_MIRROR"] = "off"
     with tempfile.TemporaryDirectory() as temporary:
-        main(Path(temporary))
+        if count:
+            among_many(Path(temporary), count)
+        else:
+            after_study(Path(temporary))

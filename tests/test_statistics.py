@@ -209,6 +209,43 @@ def test_spearman_with_tied_ratings(n):
     check_by_simulation(lambda: statistics.spearman(*pairs(n)), truth)
 
 
+def replicated(rng, means, sd, items=400):
+    """Groups of trainings, whose skill varies by `sd`, on items that vary in difficulty."""
+    skills = np.concatenate([mean + sd * rng.normal(size=size) for mean, size in means])
+    ease = skills[:, None] + rng.normal(size=items) + 0.3 * rng.normal(size=(len(skills), items))
+    members = np.split(np.arange(len(skills)), np.cumsum([size for _, size in means])[:-1])
+    trained = np.ones(len(means), bool)
+    return statistics.mean_of_replicates(by_set(*ease > 0), [list(m) for m in members], trained)
+
+
+@pytest.mark.parametrize("sd", [0, 0.05, 0.3])
+@pytest.mark.parametrize("sizes", [(3, 3), (3, 1)])
+def test_groups_from_one_distribution_are_rarely_called_different(sizes, sd):
+    rng = np.random.default_rng(8)
+    found = [replicated(rng, [(0, size) for size in sizes], sd) for _ in range(1000)]
+    different = np.mean([each.difference(0, 1)[1] < 0.05 for each in found])
+    coverage = np.mean([covers(each.interval(0), 0.5) for each in found])
+    print(f"{sizes} replicates, SD {sd}: told apart {different:.3f}, coverage {coverage:.3f}")
+    assert different <= 0.06 and coverage >= 0.92
+
+
+def test_a_clear_gap_between_groups_is_found():
+    rng = np.random.default_rng(9)
+    found = [replicated(rng, [(0.3, 3), (0, 3)], 0.05).difference(0, 1) for _ in range(200)]
+    power = np.mean([p < 0.05 and gap.value > 0 for gap, p in found])
+    print(f"a gap of six SD between trainings: found {power:.3f}")
+    assert power >= 0.9
+
+
+def test_groups_get_welchs_test_where_the_items_add_nothing():
+    means = np.array([0.5, 0.52, 0.57, 0.41, 0.49, 0.45, 0.4])
+    runs = statistics.mean(np.repeat(means[:, None], 100_000, axis=1))
+    groups = statistics.mean_of_replicates(runs, [[0, 1, 2], [3, 4, 5, 6]], np.ones(2, bool))
+    welch = stats.ttest_ind(means[:3], means[3:], equal_var=False)
+    assert groups.difference(0, 1)[1] == pytest.approx(welch.pvalue, rel=1e-3)
+    assert groups.sd == pytest.approx([means[:3].std(ddof=1), means[3:].std(ddof=1)])
+
+
 def test_holm():
     assert statistics.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
     assert statistics.holm([0.7, 0.6]) == [1, 1]

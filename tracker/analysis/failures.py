@@ -14,9 +14,10 @@ from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools, Ints
 from tracker.errors import TrackerError
 from tracker.storage.database import Database
+from tracker.storage.models import require_model
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
-from tracker.text.names import validate_choices
+from tracker.text.names import listed, validate_choices
 from tracker.text.tags import split_tag
 
 LINES = 10  # of each list, for people
@@ -157,10 +158,11 @@ def failures(
     # A baseline's failures are not the model's, so it is read only when named or alone.
     runs = [run for run in runs if methods or not run.is_baseline] or runs
     runs, categories = selection.with_categories(workspace, runs, categories)
-    outcomes = [outcomes] if isinstance(outcomes, str) else outcomes
+    outcomes = listed(outcomes)
     readers = _readers(workspace, runs, outcomes, by)
     runs, solvers, notes = [run for run in runs if run.kind in readers], {}, []
     if solved_by:
+        require_model(workspace, solved_by)  # and not a group
         solvers = _solvers(runs, selection.select_runs(workspace, solved_by))
         runs = list(solvers)
         notes.append(f"Only failures that {solved_by} gets right.")

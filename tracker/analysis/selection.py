@@ -10,6 +10,7 @@ from sqlalchemy.orm import aliased
 
 from tracker.errors import TrackerError
 from tracker.storage.database import Database
+from tracker.storage.models import expand_groups, model_groups
 from tracker.storage.tables import Dataset, Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.text.names import validate_choices
@@ -26,12 +27,16 @@ class FinishedRun:
     model: str
     model_digest: str
     vocabulary: int
+    vocabulary_digest: str | None
+    group: str | None
+    step: int | None
     dataset: str
     dataset_id: int
     revision: int
     newest: int  # the dataset's latest revision, run or not
     method: str  # or classifier, such as `svm+spelling`; empty for a task with one method
     traits: Mapping[str, bool] = field(hash=False)
+    replicates: int = 1  # more where it stands for the mean of several
 
     @property
     def leaks(self) -> bool:
@@ -55,6 +60,7 @@ def select_runs(
     """The current runs that pass every filter given, by kind, dataset, method and model.
 
     A name that selects nothing is a mistake. With `baselines`, `methods` never leaves those out.
+    A group's name stands for those of its models that have such runs.
     """
     db, kinds = workspace.db, list(workspace.evaluations)
     if kind:
@@ -65,17 +71,18 @@ def select_runs(
             f"No {kind or 'evaluation'} run has finished: "
             f"start with `tracker run {kinds[0]} --all`."
         )
-    for what, names, name in (
-        ("dataset", datasets, Dataset.name),
-        ("method or classifier", methods, Run.method),
-        ("model", models, StoredModel.name),
+    for what, names, name, groups in (
+        ("dataset", datasets, Dataset.name, {}),
+        ("method or classifier", methods, Run.method, {}),
+        ("model", models, StoredModel.name, model_groups(workspace) if models else {}),
     ):
         if names:
             known = query.with_only_columns(name).where(name != "").group_by(name)
             known = known.order_by(None).order_by(func.min(Run.id))
             choices = dict.fromkeys(choice for (choice,) in db.rows(known))
-            wanted = name.in_(validate_choices(what, names, choices, "with such results"))
-            query = query.where(wanted)
+            choices |= {group: None for group, own in groups.items() if choices.keys() & own}
+            names = validate_choices(what, names, choices, "with such results")
+            query = query.where(name.in_(expand_groups(names, groups)))
     runs = [FinishedRun(*row) for row in db.rows(query)]
     if baselines and methods:
         runs += _other_baselines(db, runs)
@@ -139,6 +146,7 @@ def _query() -> Select[*tuple[Any, ...]]:
     newest = select(func.max(revised.revision)).where(revised.name == Dataset.name)
     return (
         select(Run.id, Run.kind, model.name, model.digest, model.words)
+        .add_columns(model.vocabulary_digest, model.model_group, model.step)
         .add_columns(Dataset.name, Dataset.id, Dataset.revision, newest.scalar_subquery())
         .add_columns(Run.method, Run.traits)
         .select_from(Run)

@@ -39,6 +39,7 @@ class Scores:
     binomial: Bools  # (k,) one hit or miss for each unit
     only: Ints | None = None  # (k, k) units that i hit and j missed, where both are binomial
     lowest: float = 0
+    sd: Floats | None = None  # (k,) of the scores of replicates; NaN for a single model
 
     def interval(self, i: int) -> Interval:
         """Wilson's, for as many independent trials as would give the same variance.
@@ -138,15 +139,52 @@ def mean_over(categories: Sequence[Scores], names: Sequence[Ints]) -> Scores:
     ]
     total = np.sum(named, axis=0)
     between = total @ total.T - sum(each @ each.T for each in named)
+    parts = [_unbiased_contrasts(c) + np.diag(c.variances) for c in categories]
     return Scores(
         np.mean([c.shares for c in categories], axis=0),
         total / count,
         (sum(c.variances for c in categories) + between.diagonal().clip(0)) / count**2,
         (sum(map(_unbiased_contrasts, categories)) + _contrasts(between)) / count**2,
         units=count**2 / sum(1 / c.units for c in categories),
-        freedom=_satterthwaite(categories),
+        freedom=_satterthwaite(np.array(parts), np.array([c.freedom for c in categories])),
         extremity=np.mean([c.extremity for c in categories], axis=0),
         binomial=categories[0].binomial,
+    )
+
+
+def mean_of_replicates(scores: Scores, members: Sequence[list[int]], trained: Bools) -> Scores:
+    """The mean of each list of runs, whose variance counts both the items and the trainings.
+
+    The two variances are added, as in Clark's min F' (1973). Their degrees of freedom, Welch's for
+    the trainings, are joined by a weighted harmonic mean: with three replicates Satterthwaite's
+    would be too many. Against replicates, a single `trained` model is taken to vary as they do.
+    """
+    sizes, first = np.array(list(map(len, members))), [own[0] for own in members]
+    weights = np.array([np.bincount(own, minlength=len(scores.shares)) for own in members])
+    weights = weights / sizes[:, None]
+    covariance = (scores.variances[:, None] + scores.variances - scores.contrasts) / 2
+    covariance = weights @ covariance @ weights.T
+    of_items = _contrasts(covariance) + np.diag(covariance.diagonal().clip(0))
+    item_freedom = [[scores.freedom[np.ix_(a, b)].min() for b in members] for a in members]
+    spread = np.array([scores.shares[own].var(ddof=min(len(own) - 1, 1)) for own in members])
+    # (k, k): what the trainings of i add to the variance of i minus j, or on the diagonal of i.
+    of_trainings = spread[:, None] * (1 / sizes[:, None] + ((sizes == 1) & trained))
+    training_freedom = np.maximum(sizes - 1, 1)[:, None] + np.zeros_like(of_items)
+    both = np.array([of_trainings, of_trainings.T - np.diag(of_trainings.diagonal())])
+    welch = _satterthwaite(both, np.array([training_freedom, training_freedom.T]))
+    total = of_items + both.sum(axis=0)
+    share = both.sum(axis=0) / (total + 1e-30)
+    return replace(
+        scores,
+        shares=weights @ scores.shares,
+        influence=weights @ scores.influence,
+        variances=total.diagonal(),
+        contrasts=total - np.diag(total.diagonal()),
+        freedom=1 / (share / welch + (1 - share) / np.array(item_freedom)),
+        extremity=weights @ scores.extremity,
+        binomial=scores.binomial[first] & (sizes == 1),
+        only=None if scores.only is None else scores.only[np.ix_(first, first)],
+        sd=np.where(sizes > 1, (1 - scores.lowest) * np.sqrt(spread), np.nan),
     )
 
 
@@ -222,14 +260,10 @@ def _unbiased_contrasts(category: Scores) -> Floats:
     return category.contrasts * np.where(biased, category.units / max(category.units - 1, 1), 1)
 
 
-def _satterthwaite(categories: Sequence[Scores]) -> Floats:
-    """The degrees of freedom of sums of the categories' variances (Satterthwaite 1946)."""
-    # The tiny term decides only where no category has any variance: they then weigh by size.
-    parts = np.array(
-        [_unbiased_contrasts(c) + np.diag(c.variances) + 1e-15 / c.units for c in categories]
-    )
-    freedom = np.array([c.freedom for c in categories])
-    return np.asarray(parts.sum(axis=0) ** 2 / (parts**2 / freedom).sum(axis=0))
+def _satterthwaite(variances: Floats, freedom: Floats) -> Floats:
+    """The degrees of freedom of sums of variances along the first axis (Satterthwaite 1946)."""
+    weights = np.where(variances.any(axis=0), variances, freedom)  # with no variance, they add up
+    return np.asarray(weights.sum(axis=0) ** 2 / (weights**2 / freedom).sum(axis=0))
 
 
 def _contrasts(covariance: Floats) -> Floats:

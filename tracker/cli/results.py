@@ -25,7 +25,7 @@ Categories = Annotated[
 
 @app.command()
 def compare(
-    models: Annotated[list[str] | None, typer.Argument(help="Default: all with results.")] = None,
+    models: Annotated[list[str] | None, typer.Argument(help="Models or groups. Default: all.")] = None,
     kind: Annotated[
         str | None, typer.Option(help="Only this kind of run, as in `tracker run KIND`.")
     ] = None,
@@ -37,7 +37,7 @@ def compare(
         typer.Option(help="models, or methods and classifiers. Default: methods for one model."),
     ] = None,
     baseline: Annotated[
-        str | None, typer.Option(help="Test only against this model or method.")
+        str | None, typer.Option(help="Test only against this model, group or method.")
     ] = None,
     own: Annotated[
         bool, typer.Option("--own", help="Score each on all it can answer, and test nothing.")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tracker.analysis.comparison.frames import Comparison, compare_runs
 from tracker.analysis.comparison.paired import PairedComparison
+from tracker.analysis.comparison.replicates import row_names
 from tracker.analysis.comparison.tables import tables
 from tracker.analysis.comparison.wide import wide_results
 from tracker.analysis.selection import FinishedRun, revision_notes, select_runs, with_categories
@@ -21,7 +22,7 @@ COLUMNS = [
     *("kind", "dataset", "revision", "category", "model", "method", "versus_model"),
     *("versus_method", "measure", "value", "low", "high", "p", "p_holm", "significant"),
     *("scored", "coverage", "vocabulary", "in_mean", "run_id"),
-    *("level", "category_group", "is_baseline"),
+    *("level", "category_group", "is_baseline", "model_group", "step", "replicates", "sd"),
 ]
 
 
@@ -44,7 +45,8 @@ def compare(
     `across` is `models`, or `methods` (and classifiers), which is the default for a single model.
     Every run is set against every other, or against the model or method `baseline`. With `own`,
     each is scored on all that it can answer. A row with no `category` is a headline, and one with
-    a `versus_model` is a difference. `wide` gives a row for each model instead.
+    a `versus_model` is a difference. `wide` gives a row for each model instead. A group's name
+    stands for its models, and replicates are one row.
     """
     if across:
         validate_choices("axis to compare across", across, ("models", "methods"))
@@ -57,7 +59,8 @@ def compare(
         raise TrackerError("These models share no dataset: run them on the same one first.")
     comparisons = {}
     for name, same in _by_revision(runs).items():
-        axis = across or ("models" if wide or models_on[same[0].dataset] > 1 else "methods")
+        kin = [run for run in runs if run.dataset == same[0].dataset]
+        axis = across or ("models" if wide or len({*row_names(kin).values()}) > 1 else "methods")
         if not (wide or any(run.method for run in same)):
             axis = "models"
         comparisons[name] = compare_runs(
@@ -90,9 +93,9 @@ def _by_revision(runs: list[FinishedRun]) -> dict[str, list[FinishedRun]]:
 
 
 def _check_baseline(baseline: str, comparisons: list[Comparison]) -> None:
-    scores = pd.concat([each.scores for each in comparisons])
-    names = scores["name"].mask(scores["is_baseline"], scores["method"])
-    if baseline not in set(scores["name"]):
+    if not any(each.has_baseline for each in comparisons):
+        scores = pd.concat([each.scores for each in comparisons])
+        names = scores["name"].mask(scores["is_baseline"], scores["method"])
         validate_choices("compared model or method", baseline, dict.fromkeys(names))
 
 

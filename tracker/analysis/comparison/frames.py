@@ -2,23 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from tracker.analysis.comparison.paired import PairedComparison, Result
+from tracker.analysis.comparison.paired import PairedComparison, Result, baseline_of
+from tracker.analysis.comparison.replicates import pooled, row_names
 from tracker.analysis.remarks import leak_notes
 from tracker.analysis.selection import FinishedRun
 from tracker.analysis.statistics import ALPHA, holm
+from tracker.errors import TrackerError
+from tracker.storage.models import expand_groups, model_groups
 from tracker.storage.workspace import Workspace
 
 _PLACE = ["within", "level", "category", "category_group", "in_mean"]
-_RUN = ["name", "model", "method", "run_id", "is_baseline"]
+_RUN = ["name", "model", "method", "run_id", "is_baseline", "model_group", "step", "replicates"]
 _FIGURES = ["value", "low", "high", "scored"]
-_SCORES = [*_PLACE, *_RUN, *_FIGURES, "coverage", "vocabulary", "leaks"]
+_SCORES = [*_PLACE, *_RUN, *_FIGURES, "sd", "coverage", "vocabulary", "leaks"]
 _DIFFERENCES = [*_PLACE, *_RUN, *_FIGURES, "versus", "versus_model", "versus_method", "p"]
+
+MOST_RUNS = 200  # tested against each other: each takes megabytes, and the tests grow as the square
 
 Row = dict[str, object]
 
@@ -30,7 +35,8 @@ class Comparison:
     Across models, `name` is the model and `within` the method. Across methods they swap. `level`
     says whether a row is about the dataset, a group of categories or a category. Scores come best
     first, and baselines last. A difference is `name` minus `versus`: the better run comes first,
-    unless `versus` is a baseline (`is_baseline`) or was asked for.
+    unless `versus` is a baseline (`is_baseline`) or was asked for. Replicates are one row, with
+    their group's name as its model, their `sd`, and the `run_id` of the first.
     """
 
     run: FinishedRun  # any one: it names the dataset
@@ -41,6 +47,13 @@ class Comparison:
     differences: pd.DataFrame
     basis: dict[str, str]  # by `within`, what the scores were measured on
     notes: list[str]
+    has_baseline: bool  # a row answers to the `baseline` asked for
+
+
+def in_step_order(scores: pd.DataFrame) -> pd.DataFrame:
+    """One ranking with each group's steps together and ascending, so that they read as a curve."""
+    curves = scores["model_group"].where(scores["step"].notna()).fillna(scores["name"])
+    return scores.assign(curve=pd.factorize(curves)[0]).sort_values(["curve", "step"])
 
 
 def compare_runs(
@@ -54,12 +67,23 @@ def compare_runs(
 ) -> Comparison:
     """Test each run against every other, or against the one named `baseline`.
 
-    With `own`, each run is scored on all that it can answer, and nothing is tested.
+    With `own`, each run is scored on all that it can answer, and nothing is tested or pooled.
     """
     task, found = workspace.evaluations[runs[0].kind], defaultdict(list)
-    for within, group in _groups(runs, across, own).items():
+    names = {run.model: run.model for run in runs} if own else row_names(runs)
+    against = set()
+    if baseline:
+        models = expand_groups([baseline], model_groups(workspace))
+        against = {baseline, *(names[model] for model in models if model in names)}
+    groups = _groups(runs, names, across, own)
+    if not own and (largest := max(map(len, groups.values()))) > MOST_RUNS:
+        raise TrackerError(
+            f"{largest:,} runs on {runs[0].dataset} would be tested against each other, and "
+            f"{MOST_RUNS} is the limit: name the models or groups to compare."
+        )
+    for within, group in groups.items():
         for together in [[run] for run in group] if own else [group]:
-            found[within].append(task.compare(workspace, together, categories))
+            found[within].append(pooled(task.compare(workspace, together, categories), names))
     scores, differences = list[Row](), list[Row]()
     for within, own_comparisons in found.items():
         for paired in own_comparisons:
@@ -67,7 +91,7 @@ def compare_runs(
             for result in (paired.headline, *paired.parts):
                 scores += rows.scores(result)
                 if paired.tested and not own:
-                    differences += rows.differences(result, baseline)
+                    differences += rows.differences(result, against)
     tests = _corrected(pd.DataFrame(differences, columns=_DIFFERENCES))
     ranked = _ranked(pd.DataFrame(scores, columns=_SCORES), tests.head(0) if baseline else tests)
     return Comparison(
@@ -78,16 +102,19 @@ def compare_runs(
         ranked,
         tests,
         {within: _basis(each) for within, each in found.items()},
-        [*_notes(found, own), *_baseline_notes(ranked), *leak_notes(runs)],
+        [*_notes(found, own), *_ranking_notes(ranked, across), *leak_notes(runs)],
+        bool(against & set(ranked["name"])),
     )
 
 
-def _groups(runs: Sequence[FinishedRun], across: str, own: bool) -> dict[str, list[FinishedRun]]:
+def _groups(
+    runs: Sequence[FinishedRun], names: dict[str, str], across: str, own: bool
+) -> dict[str, list[FinishedRun]]:
     """The runs that meet. Each group gets one run of every baseline method of its models."""
     groups = defaultdict(list)
     baselines = [run for run in runs if run.is_baseline]
     for run in [run for run in runs if not run.is_baseline] or baselines:
-        groups[run.method if across == "models" else run.model].append(run)
+        groups[run.method if across == "models" else names[run.model]].append(run)
     for group in groups.values():
         models = {run.model for run in group if not run.is_baseline}
         theirs = [run for run in baselines if run.model in models]
@@ -105,32 +132,33 @@ class _Rows:
     own: bool
 
     def scores(self, result: Result) -> Iterator[Row]:
+        sd = result.scores.sd if result.scores else None
         for i, run in enumerate(self.paired.runs):
             total = result.total[i]
             yield (
-                self._row(result, i)
+                self._row(result, i, run)
                 | (result.scores.interval(i)._asdict() if result.scores else {})
                 | {"coverage": result.answerable[i] / total if total else None}
                 | {"vocabulary": None if run.is_baseline else run.vocabulary, "leaks": run.leaks}
+                | {"sd": None if sd is None else sd[i]}
             )
         if result is self.paired.headline:
             for method, value in self.paired.references.items():
-                name = self._baseline_name(method, self.paired.runs[0])
-                about = {"name": name, "model": name, "method": method, "is_baseline": True}
-                yield self._row(result, 0) | about | {"value": value, "leaks": False}
+                run = baseline_of(self.paired.runs[0], method)
+                yield self._row(result, 0, run) | {"value": value, "leaks": False}
 
-    def differences(self, result: Result, baseline: str | None) -> Iterator[Row]:
+    def differences(self, result: Result, against: set[str]) -> Iterator[Row]:
         if not result.scores:
             return
         runs = self.paired.runs
-        rows = [self._row(result, i) for i in range(len(runs))]
+        rows = [self._row(result, i, run) for i, run in enumerate(runs)]
         ranking = np.argsort(-result.scores.shares, kind="stable").tolist()
         ranked = [i for i in ranking if not runs[i].is_baseline]
         others = [i for i in ranking if runs[i].is_baseline]
         pairs = list(combinations(ranked, 2))
-        if baseline:
-            others = [i for i in others if baseline in (runs[i].method, rows[i]["name"])]
-            others, pairs = [*others, *(i for i in ranked if rows[i]["name"] == baseline)], []
+        if against:
+            named = [i for i in others if runs[i].method in against]
+            others, pairs = [i for i in ranking if i in named or rows[i]["name"] in against], []
         pairs += [(i, j) for j in others for i in ranked if i != j]
         tests = result.scores.differences(*np.array(pairs, int).reshape(-1, 2).T)
         for (i, j), test in zip(pairs, tests.tolist(), strict=True):
@@ -142,9 +170,12 @@ class _Rows:
                 | {"versus_model": other["model"], "versus_method": other["method"]}
             )
 
-    def _row(self, result: Result, i: int) -> Row:
-        run = self.paired.runs[i]
-        model = self._baseline_name(run.method, run) if run.is_baseline else run.model
+    def _row(self, result: Result, i: int, run: FinishedRun) -> Row:
+        model = run.model
+        if run.is_baseline:
+            several = self.across == "models" and (self.own or self.within == run.method)
+            model = f"{run.method} baseline of {model}" if several else f"{run.method} baseline"
+            run = replace(run, group=None, step=None, replicates=1)
         return {
             "within": self.within,
             "level": result.level,
@@ -156,26 +187,25 @@ class _Rows:
             "method": run.method or None,
             "run_id": run.run_id,
             "is_baseline": run.is_baseline,
+            "model_group": run.group,
+            "step": run.step,
+            "replicates": run.replicates,
             "scored": result.scored[i],
         }
-
-    def _baseline_name(self, method: str, run: FinishedRun) -> str:
-        several = self.across == "models" and (self.own or self.within == method)
-        return f"{method} baseline of {run.model}" if several else f"{method} baseline"
 
 
 def _corrected(differences: pd.DataFrame) -> pd.DataFrame:
     """With Holm's correction. Each level is a family of tests, and its baselines' are another."""
     families = differences.groupby(["level", "is_baseline"])["p"]
     p_holm = families.transform(lambda p: holm(p.tolist())).astype(float)
-    typed = differences.astype({"is_baseline": bool})
+    typed = differences.astype({"is_baseline": bool, "step": "Int64"})
     return typed.assign(p_holm=p_holm, significant=p_holm < ALPHA)
 
 
 def _ranked(scores: pd.DataFrame, differences: pd.DataFrame) -> pd.DataFrame:
     """In order, with `rank` and the outcome of the test against the best run."""
     place = ["within", "level", "category"]
-    scores = scores.astype({"value": float, "vocabulary": "Int64"})
+    scores = scores.astype({"value": float, "sd": float, "vocabulary": "Int64", "step": "Int64"})
     scores["part"] = scores.groupby(place, sort=False, dropna=False).ngroup()
     # A method that sees the answer is never ranked among methods that do not.
     all_leak = (scores["leaks"] | scores["is_baseline"]).groupby(scores["part"]).transform("all")
@@ -230,11 +260,21 @@ def _notes(found: dict[str, list[PairedComparison]], own: bool) -> list[str]:
     return notes
 
 
-def _baseline_notes(scores: pd.DataFrame) -> list[str]:
+def _ranking_notes(scores: pd.DataFrame, across: str) -> list[str]:
     whole = scores[scores["level"] == "dataset"]
     best = whole.loc[whole["rank"] == 1, "value"].max()
     ahead = whole.loc[whole["is_baseline"] & (whole["value"] > best), "name"].unique()
-    return [f"The {name}, with no vectors, scores above every model." for name in ahead]
+    notes = [f"The {name}, with no vectors, scores above every model." for name in ahead]
+    if (whole["replicates"] > 1).any():
+        notes.append(
+            "Replicates are one row, whose interval and tests count the variance between trainings."
+        )
+    single = whole[whole["tested"] & ~whole["is_baseline"] & (whole["replicates"] == 1)]
+    if across == "models" and single["within"].duplicated().any():
+        notes.append(
+            "A verdict between two single models does not cover retraining with another seed."
+        )
+    return notes
 
 
 def _loses_by_sharing(paired: PairedComparison) -> bool:

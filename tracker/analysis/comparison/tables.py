@@ -1,11 +1,12 @@
 """One dataset's comparison, laid out for people."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 
 import pandas as pd
 
-from tracker.analysis.comparison.frames import Comparison
+from tracker.analysis.comparison.frames import Comparison, in_step_order
 from tracker.analysis.comparison.wide import by_group
 from tracker.table import Table
 
@@ -39,23 +40,29 @@ def _rankings(found: Comparison, dataset: str) -> Iterator[Table]:
         frame[frame["level"] == "dataset"] for frame in (found.scores, found.differences)
     )
     for within, own in scores.groupby("within", sort=False):
+        numbers = {name: n for n, name in enumerate(own.loc[~own["is_baseline"], "name"], 1)}
+        own = in_step_order(own) if found.across == "models" else own
         table = pd.DataFrame({found.across[:-1]: own["name"], **_figures(own, found.measure)})
+        if found.across == "models" and own["step"].notna().any():
+            table.insert(1, "step", own["step"])
+        if (own["replicates"] > 1).any():
+            table = table.assign(SD=own["sd"], n=own["replicates"])
         table = table.join(own[["coverage", "vocabulary"]])
         if len(tests := differences[differences["within"] == within]):
-            numbers = {name: n for n, name in enumerate(own.loc[~own["is_baseline"], "name"], 1)}
             table.insert(0, "#", own["name"].map(numbers).astype("Int64"))
-            table["beats"] = [_spans(_beaten(tests, name, numbers)) for name in own["name"]]
+            beaten = _beaten(tests, numbers)
+            table["beats"] = [_spans(sorted(beaten[name])) for name in own["name"]]
         yield Table.of(table, f"{_title(dataset, within)}: {found.basis[str(within)]}")
 
 
-def _beaten(tests: pd.DataFrame, name: str, numbers: dict[str, int]) -> list[int]:
-    """The numbers of the runs that one is significantly better than. Baselines have none."""
-    tests = tests[tests["significant"]]
-    worse = [
-        *tests.loc[(tests["name"] == name) & (tests["value"] > 0), "versus"],
-        *tests.loc[(tests["versus"] == name) & (tests["value"] < 0), "name"],
-    ]
-    return sorted(numbers[each] for each in worse if each in numbers)
+def _beaten(tests: pd.DataFrame, numbers: dict[str, int]) -> dict[str, list[int]]:
+    """By name, the numbers of the rows that it is significantly better than."""
+    beaten, significant = defaultdict(list), tests[tests["significant"]]
+    for name, versus, gap in significant[["name", "versus", "value"]].itertuples(index=False):
+        better, worse = (name, versus) if gap > 0 else (versus, name)
+        if worse in numbers:
+            beaten[better].append(numbers[worse])
+    return beaten
 
 
 def _categories(found: Comparison, dataset: str, scores: pd.DataFrame) -> Iterator[Table]:

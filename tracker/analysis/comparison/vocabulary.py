@@ -38,12 +38,15 @@ class SharedVocabulary:
     workspace: Workspace
     words: int
     equal: bool  # no model has a word that another lacks
-    kept: dict[str, Bools]  # (entries,) what `derive --vocab-of` would keep
+    kept: dict[str, Bools]  # (entries,) what `derive --vocab-of` would keep; by default all
     tops: dict[str, str]  # the smallest of the models that is a model's `derive --top`, or itself
 
     @classmethod
     def of(cls, workspace: Workspace, runs: Sequence[FinishedRun]) -> "SharedVocabulary":
         """Raises `TrackerError` if it is not cached and a model's vectors are gone."""
+        first = runs[0].vocabulary_digest
+        if first and all(run.vocabulary_digest == first for run in runs):
+            return cls(workspace, runs[0].vocabulary, equal=True, kept={}, tops={})
         by_size = sorted(runs, key=lambda run: (run.vocabulary, run.model_digest))
         owners = {run.model_digest: run for run in by_size}
 
@@ -76,7 +79,7 @@ class SharedVocabulary:
         both, so that no seed, and no rare second spelling of a shared word, sets them apart.
         """
         found = {(run.model_digest, run.method): run for run in runs}
-        return [found.get((self.tops[run.model_digest], run.method), run) for run in runs]
+        return [found.get((self.tops.get(run.model_digest, ""), run.method), run) for run in runs]
 
     def loses_entries(self, run: FinishedRun) -> bool:
         return not self.equal and not self.kept[run.model_digest].all()
@@ -97,7 +100,9 @@ class SharedVocabulary:
         return found
 
     def _evaluate(self, run: FinishedRun, task: Any, evaluate: Evaluate) -> Arrays:
-        kept = self.kept[run.model_digest]
+        kept = self.kept.get(run.model_digest)
+        if kept is None:
+            kept = _open(self.workspace, run).vocabulary.usable
 
         def compute() -> Arrays:
             with self.workspace.computing(f"{task.title}, on the shared words") as context:
@@ -117,7 +122,7 @@ def stand_ins(workspace: Workspace, runs: Sequence[FinishedRun]) -> list[Finishe
 
 def untested_note(error: TrackerError) -> str:
     return (
-        "No difference is tested: the models know different words, and could not be evaluated "
+        "No difference is tested: the models may know different words, and could not be evaluated "
         f"again on those that they share. {str(error).rstrip('.')}."
     )
 

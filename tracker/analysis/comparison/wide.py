@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from tracker.analysis.comparison.frames import Comparison
+from tracker.analysis.comparison.frames import Comparison, in_step_order
 from tracker.table import Results, Table
 from tracker.text.formats import Marked, PaperTable
 
@@ -68,12 +68,18 @@ def _pivot(cells: pd.DataFrame, across: str, title: str) -> PaperTable:
         for value, rank, tied in cells[["value", "rank", "tied_with_best"]].itertuples(index=False)
     ]
     cells = cells.assign(cell=pd.Series(values, dtype=object).to_numpy())
-    spanners = cells.drop_duplicates("column").set_index("column")["spanner"]
+    spreads = cells[cells["sd"].notna()]
+    spreads = spreads.assign(
+        cell=spreads["sd"], column=spreads["column"] + " SD", of=spreads["column"]
+    )
+    cells = pd.concat([cells.assign(of=cells["column"]), spreads])
+    columns = cells.iloc[pd.factorize(cells["of"])[0].argsort(kind="stable")]
+    spanners = columns.drop_duplicates("column").set_index("column")["spanner"]
     # Rows take the order of the first ranking on a whole dataset.
-    order = cells.sort_values("level", key=lambda level: level != "dataset", kind="stable")
-    order["place"] = order.groupby("block", sort=False).ngroup().to_numpy()
+    order = cells.assign(part=cells["level"] != "dataset").sort_values(["is_baseline", "part"])
     keys = ["block", "is_baseline", "name"]
-    rows = order.sort_values(["place", "is_baseline"], kind="stable")[keys].drop_duplicates()
+    blocks = (own for _, own in order.drop_duplicates(keys).groupby("block", sort=False))
+    rows = pd.concat(map(in_step_order, blocks) if across == "models" else blocks)[keys]
     grid = cells.pivot(index=keys, columns="column", values="cell")
     grid = grid.reindex(index=pd.MultiIndex.from_frame(rows), columns=spanners.index)
     headings = {"block": "method" if across == "models" else "model", "name": across[:-1]}
