@@ -103,7 +103,7 @@ def test_a_model_cut_to_its_commonest_words_differs_from_its_parent_by_nothing(c
     }
     assert own["top"]["accuracy"] > own["parent"]["accuracy"] + 0.05
     gaps = [row for row in cli.json("compare") if row["versus_model"] and not row["is_baseline"]]
-    assert {row["method"] for row in gaps} == {*METHODS, "svm", None}
+    assert {row["method"] for row in gaps} == {*METHODS, "svm", None} - {"spelling"}
     assert {(row["value"], row["significant"]) for row in gaps} == {(0, False)}
     assert not searches
 
