@@ -36,6 +36,7 @@ def test_wal_is_used_only_on_a_local_disk(cli, monkeypatch, kind, mode):
     assert journal_mode() == mode
 
 
+@pytest.mark.mirrored
 def test_a_database_moved_to_a_network_leaves_wal_and_works(cli, monkeypatch):
     cli.finish("db", "upgrade")
     assert journal_mode() == "wal"

@@ -28,7 +28,7 @@ class ComputeContext:
 
 def cores() -> int:
     """The cores this process may use, minding its affinity and its container's quota."""
-    from loky import cpu_count
+    from joblib import cpu_count
 
     return int(cpu_count())
 

@@ -37,8 +37,8 @@ def upgraded_copy(db: Database, folder: Path) -> Database:
         for table in tables.sorted_tables:
             if table.name != "alembic_version":
                 rows = source.execute(select(table), execution_options={"yield_per": BATCH_ROWS})
-                for batch in rows.mappings().partitions():
-                    target.execute(insert(table), batch)
+                for batch in rows.partitions():
+                    target.execute(insert(table), [row._asdict() for row in batch])
         schema.upgrade(target)
     return copy
 
