@@ -22,10 +22,13 @@ def run_classify(
     /,
     models: Sequence[str] = (),
     tasks: Sequence[str] = (),
-    classifiers: Sequence[str] = (),
+    classifiers: Any = (),
     **options: Any,
 ) -> Batch:
-    """Predict labels from vectors, by cross-validation. Gives one row a run."""
+    """Predict labels from vectors, by cross-validation. Gives one row a run.
+
+    A classifier is a name or a scikit-learn estimator. A dict gives estimators their names.
+    """
     return evaluate(workspace, Classify, models, tasks, classifiers, **options)
 
 
@@ -39,6 +42,11 @@ def label(workspace: Workspace, run_id: int, words: Iterable[str]) -> Table:
             f"Run {run_id} has no classifier: name a finished run of `tracker run classify`."
         )
     model, file = load_model(workspace, run.spec["model"]), workspace.store.classifier(run.token)
+    if run.spec.get("plugin_digest") and not file.exists():
+        raise TrackerError(
+            f"Run {run_id} kept no classifier: {run.spec['classifier']} holds types that skops "
+            "does not trust, so loading it could run any code."
+        )
     try:
         labeller = Labeller(file.read_bytes(), model)
     except (FileNotFoundError, DamagedClassifier):

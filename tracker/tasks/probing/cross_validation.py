@@ -52,7 +52,8 @@ def cross_validate(
     def predict_fold(fold: int) -> dict[str, Any]:
         train, test = data.training_rows(fold), np.flatnonzero(data.folds == fold)
         pipeline = fit(train, data.y[train])
-        predicted[test], score[test] = predict_with_scores(pipeline, inputs.iloc[test])
+        columns = pipeline["features"].transform(inputs.iloc[test])
+        predicted[test], score[test] = predict_with_scores(pipeline["estimator"], columns)
         return {name: pipeline["estimator"].get_params()[name] for name in classifier.grid}
 
     # One BLAS thread for each fit, so that no sum depends on the number of threads.
@@ -64,6 +65,8 @@ def cross_validate(
         ThreadPoolExecutor(context.threads) as pool,
     ):
         rows = data.training_rows()
+        # Some libraries' estimators take only numbers, and skops would not trust those anyway.
         final = pool.submit(fit, rows, data.classes[data.y[rows]]) if fit_final else None
         parameters = list(pool.map(predict_fold, range(FOLDS)))
-        return CrossValidation(predicted, score, parameters, final.result() if final else None)
+        saved = final.result() if final and not isinstance(final.exception(), ValueError) else None
+        return CrossValidation(predicted, score, parameters, saved)

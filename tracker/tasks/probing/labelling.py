@@ -11,14 +11,16 @@ import numpy as np
 import sklearn
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 
 from tracker.arrays import Floats
 from tracker.errors import TrackerError
 from tracker.tasks.probing.pipeline import ngram_counter, predict_with_scores, spellings
 from tracker.tasks.probing.problem import ProbingDataset
-from tracker.tasks.probing.settings import Settings
+from tracker.tasks.probing.settings import CLASSIFIERS, Settings
 from tracker.tasks.probing.svm import NewtonSVC
 from tracker.text.keys import Word, key
 from tracker.text.tags import parse_word
@@ -56,15 +58,18 @@ class SavedClassifier:
 
 def dump_classifier(
     pipeline: Pipeline, data: ProbingDataset, tagged: bool, settings: Settings
-) -> bytes:
-    """A skops file of a fitted pipeline. `tagged` says that the model's words have tags."""
+) -> bytes | None:
+    """A skops file of a fitted pipeline, or None if loading that could run a user's code.
+
+    `tagged` says that the model's words have tags.
+    """
     import skops.io  # imports all of scikit-learn, which a run that keeps nothing is spared
 
     estimator, parts = pipeline["estimator"], pipeline["features"].named_transformers_
     if isinstance(estimator, NewtonSVC):
         estimator = estimator.as_linear_svc()
-    # skops does not trust an MLP's optimiser, and scikit-learn has no public way to drop it.
-    vars(estimator).pop("_optimizer", None)
+    if type(estimator) is MLPClassifier:
+        estimator = _without_optimiser(estimator)
     scaler, counter = parts.get("vectors"), parts.get("spelling")
     usual_pos = mode(entry.word.pos for entry in data.words)
     other_pos = {
@@ -84,7 +89,22 @@ def dump_classifier(
         other_keys=np.array(list(other_pos), str),
         other_pos=np.array(list(other_pos.values()), str),
     )
-    return bytes(skops.io.dumps(vars(saved), compression=ZIP_DEFLATED, compresslevel=1))
+    try:
+        file = bytes(skops.io.dumps(vars(saved), compression=ZIP_DEFLATED, compresslevel=1))
+    except Exception:  # a plug-in may hold anything, and its scores are good without this file
+        if settings.classifier in CLASSIFIERS:
+            raise
+        return None
+    return file if set(skops.io.get_untrusted_types(data=file)) <= set(TRUSTED_TYPES) else None
+
+
+def _without_optimiser(fitted: MLPClassifier) -> MLPClassifier:
+    """The same network. skops does not trust Adam's state, and L-BFGS leaves none behind."""
+    network = clone(fitted).set_params(solver="lbfgs", max_iter=1, early_stopping=False)
+    with warnings.catch_warnings(action="ignore"):
+        network.fit(np.zeros((len(fitted.classes_), fitted.n_features_in_), "f4"), fitted.classes_)
+    network.coefs_, network.intercepts_ = fitted.coefs_, fitted.intercepts_
+    return network.set_params(**fitted.get_params())
 
 
 class Labeller:
@@ -119,11 +139,12 @@ class Labeller:
             counts = self._counter.transform(spellings(key(word.text) for word in words))
             columns = sparse.hstack([sparse.csr_array(columns), counts * saved.weight], "csr")
             columns = columns if saved.linear else columns.toarray()
-        classes, scores = predict_with_scores(saved.estimator, columns)
-        labels = saved.estimator.classes_[classes].tolist()
+        labels, scores = predict_with_scores(saved.estimator, columns)
         return [
             (label, score) if has_vector else (None, None)
-            for label, score, has_vector in zip(labels, scores.tolist(), known, strict=True)
+            for label, score, has_vector in zip(
+                labels.tolist(), scores.tolist(), known, strict=True
+            )
         ]
 
     def _word(self, written: str) -> Word:

@@ -14,16 +14,14 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV, ParameterGrid
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
 
-from tracker.arrays import Floats, Ints
+from tracker.arrays import Floats
 from tracker.errors import Unanswerable
 from tracker.tasks.probing.folds import INNER_FOLDS, inner_splits
 from tracker.tasks.probing.settings import Classifier
 
 MAX_DENSE_NGRAMS = 1000  # a bound on memory and time: 4 kB a word
-# liblinear has one random generator for the whole process, so its fits must take turns.
-_LIBLINEAR = Lock()
+_ONE_AT_A_TIME = Lock()
 
 
 def spellings(keys: Iterable[str]) -> list[str]:
@@ -72,8 +70,9 @@ def fit_pipeline(
         return float(f1_score(true, estimator.predict(x), average="weighted", zero_division=0))
 
     estimator = classifier.make_estimator()
-    if "random_state" in estimator.get_params():
-        estimator.set_params(random_state=seed)
+    for name, value in getattr(estimator, "get_params", dict)().items():
+        if name.endswith("random_state") and value is None:
+            estimator.set_params(**{name: seed})
     transformer = make_features(features, classifier.linear)
     try:
         x = transformer.fit_transform(inputs, y)
@@ -81,7 +80,7 @@ def fit_pipeline(
         raise Unanswerable(
             "No two words share a character n-gram: use --features vectors."
         ) from error
-    with _LIBLINEAR if isinstance(estimator, LinearSVC) else nullcontext():
+    with nullcontext() if classifier.thread_safe else _ONE_AT_A_TIME:
         if classifier.grid:
             splits = inner_splits(y, seed, classifier.max_tuning_words)
             search = GridSearchCV(
@@ -94,12 +93,14 @@ def fit_pipeline(
     return Pipeline([("features", transformer), ("estimator", estimator)])
 
 
-def predict_with_scores(estimator: Any, x: Any) -> tuple[Ints, Floats]:
-    """Each row's position in `classes_`, and that class's probability or else its margin."""
+def predict_with_scores(estimator: Any, x: Any) -> tuple[Any, Floats]:
+    """Each row's class, and the highest probability or else margin; 1 where there is neither."""
+    predicted = np.ravel(estimator.predict(x))
     if hasattr(estimator, "predict_proba"):
         scores = estimator.predict_proba(x)
-    else:
+    elif hasattr(estimator, "decision_function"):
         scores = estimator.decision_function(x)
-    if scores.ndim == 1:  # the margin of the second class over the first
-        scores = np.column_stack([-scores, scores])
-    return scores.argmax(axis=1), scores.max(axis=1)
+    else:
+        scores = np.ones(len(predicted))
+    # Two classes have one margin, that of the second over the first.
+    return predicted, np.abs(scores) if scores.ndim == 1 else scores.max(axis=1)

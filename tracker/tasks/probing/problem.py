@@ -39,6 +39,7 @@ class ProbingDataset:
 
 def build_dataset(model: Vectors, labels: LabelSet, settings: Settings) -> ProbingDataset:
     """Match a label set to a model, or say why the two cannot be scored."""
+    settings.validate()
     if settings.unseen and not model.has_subwords:
         raise TrackerError(
             "The model has no subwords to build vectors for unseen words from: "

@@ -17,6 +17,7 @@ class Classifier:
     make_estimator: Callable[[], Any]
     grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the first value wins a tie
     linear: bool = False  # takes all n-grams, sparse; the others get a dense selection
+    thread_safe: bool = True  # or else its fits take turns
     max_tuning_words: float = inf
     max_words: float = inf
     max_words_by_classes: float = inf
@@ -43,8 +44,10 @@ CLASSIFIERS = {
     ),
 }
 # `svm` on n-grams alone, where liblinear's dual solver is the faster one. It does not converge
-# on counts at C = 10.
-SPELLING_SVM = Classifier(_lazy("sklearn.svm:LinearSVC"), {"C": (0.01, 0.1, 1.0)}, linear=True)
+# on counts at C = 10, and has one random generator for the whole process.
+SPELLING_SVM = Classifier(
+    _lazy("sklearn.svm:LinearSVC"), {"C": (0.01, 0.1, 1.0)}, linear=True, thread_safe=False
+)
 DEFAULT_CLASSIFIERS = ("svm", "forest", "mlp")
 FEATURES = ("vectors", "spelling", "both")
 FOLDS = 5
@@ -62,13 +65,13 @@ class Settings:
     keep: bool = True  # also fit a classifier on all the words
 
     def find_classifier(self) -> Classifier:
-        self.validate()
+        validate_choices("classifier", self.classifier, CLASSIFIERS)
         if (self.classifier, self.features) == ("svm", "spelling"):
             return SPELLING_SVM
         return CLASSIFIERS[self.classifier]
 
     def validate(self) -> None:
-        validate_choices("classifier", self.classifier, CLASSIFIERS)
+        self.find_classifier()
         if self.features not in FEATURES:
             raise TrackerError(
                 f"There are no features {self.features!r}: use {', '.join(FEATURES)}."

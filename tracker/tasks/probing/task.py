@@ -9,7 +9,7 @@ import numpy as np
 from sqlalchemy import Connection, Row, insert, select
 
 from tracker.compute import ComputeContext
-from tracker.errors import Unanswerable
+from tracker.errors import TrackerError, Unanswerable
 from tracker.storage.bulk import insert_rows
 from tracker.storage.database import Database
 from tracker.storage.workspace import Workspace
@@ -17,7 +17,13 @@ from tracker.table import Table
 from tracker.task import Axis, Computation, Evaluation, Metrics, Record, Shapes
 from tracker.tasks.probing import results, tables
 from tracker.tasks.probing.dataset import LabelSets
-from tracker.tasks.probing.settings import DEFAULT_CLASSIFIERS, VERSION, Settings
+from tracker.tasks.probing.settings import (
+    CLASSIFIERS,
+    DEFAULT_CLASSIFIERS,
+    VERSION,
+    Classifier,
+    Settings,
+)
 from tracker.text.formats import csv_file
 
 if TYPE_CHECKING:
@@ -36,7 +42,19 @@ class Classify(Settings, Evaluation):
     shown = ("strict_accuracy", "weighted_f1", "coverage")
     dataset_kind = LabelSets()
     dataset_axis = Axis("tasks", "dataset", ["animacy", "transitivity"])
-    method_axis = Axis("classifiers", "classifier", DEFAULT_CLASSIFIERS, DEFAULT_CLASSIFIERS)
+    method_axis = Axis(
+        "classifiers",
+        "classifier",
+        DEFAULT_CLASSIFIERS,
+        DEFAULT_CLASSIFIERS,
+        CLASSIFIERS,
+        "tracker.classifiers",
+    )
+
+    def find_classifier(self) -> Classifier:
+        if self.plugin:
+            return Classifier(self.plugin.load, thread_safe=False)
+        return super().find_classifier()
 
     @property
     def version(self) -> int:
@@ -53,6 +71,8 @@ class Classify(Settings, Evaluation):
 
     def check(self, workspace: Workspace, shapes: Shapes) -> None:
         self.validate()
+        if self.plugin and not all(hasattr(self.plugin.load(), m) for m in ("fit", "predict")):
+            raise TrackerError(f"{self.classifier} is no classifier: it needs fit and predict.")
         super().check(workspace, shapes)
         if self.unseen and (shape := shapes[self.model]) and not shape.has_subwords:
             raise Unanswerable(
@@ -67,6 +87,7 @@ class Classify(Settings, Evaluation):
 
     def prepare(self, workspace: Workspace) -> Computation:
         (vectors, labels), cache = self.inputs(workspace), workspace.store.cache_dir("baselines")
+        self.find_classifier()  # a plug-in is then sent with the task, as it was hashed
 
         def compute(context: ComputeContext) -> results.ProbingResult:
             from tracker.tasks.probing.evaluation import evaluate
