@@ -22,6 +22,7 @@ from razdel import sentenize
 
 from tracker.compute import ComputeContext
 from tracker.vectors.training.corpus import corpus_digest, prepare
+from tracker.vectors.training.settings import Training
 from tracker.vectors.training.texts import documents
 from tracker.vectors.training.tokens import Tokeniser
 
@@ -34,7 +35,12 @@ def with_tracker(path, lemmas):
     with tempfile.TemporaryDirectory() as folder:
         start = time.process_time()
         corpus = prepare(
-            path, corpus_digest(path), lemmas, Path(folder), Path(folder), ComputeContext()
+            path,
+            corpus_digest(path),
+            Training(lemmas=lemmas),
+            Path(folder),
+            Path(folder),
+            ComputeContext(),
         )
         seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

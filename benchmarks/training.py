@@ -52,7 +52,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         cache_dir = options.cache_dir or Path(folder)
         corpus = prepare(
-            options.corpus, corpus_digest(options.corpus), True, cache_dir, cache_dir, context
+            options.corpus, corpus_digest(options.corpus), Training(), cache_dir, cache_dir, context
         )
         print(f"{corpus.tokens:,} tokens, {options.dim} dimensions, {options.threads} threads")
         # numba compiles on first use.

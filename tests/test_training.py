@@ -32,14 +32,19 @@ LEMMAS = "мама мыло рама\nв <num> г а с пушкин читат�
 DATA = TEXT.encode()
 
 
-def prepared(folder, data, lemmas=False, context=None):
+def prepared(folder, data, lemmas=False, context=None, language="ru"):
     path = folder / "corpus"
     if data is not None:
         path.write_bytes(data.encode() if isinstance(data, str) else data)
     digest = corpus_digest(path)
     with TemporaryDirectory(dir=folder) as scratch:
         return prepare(
-            path, digest, lemmas, folder / "saved", Path(scratch), context or ComputeContext()
+            path,
+            digest,
+            Training(lemmas=lemmas, language=language),
+            folder / "saved",
+            Path(scratch),
+            context or ComputeContext(),
         )
 
 
@@ -103,7 +108,7 @@ SAVED = {
     "typeset": TEXT.replace("Мама", "Ма\u0301\u00adма").replace("-", "\u2011").replace(" ", "\xa0"),
     "latin stress": TEXT.replace("рамы", "рáмы"),
     "decomposed": TEXT.replace("й", "и\u0306").replace("ё", "е\u0308"),
-    "ascii first": b"plain\n" * 50_000 + TEXT.encode("cp1251"),
+    "ascii first": b"-----\n" * 50_000 + TEXT.encode("cp1251"),
     "gz": gzip.compress(DATA),
     "bz2": bz2.compress(DATA),
     "tar.xz": lzma.compress(tarred({"./a/b.txt": DATA, "./a/._b.txt": b"\0\5\x98\xff"})),
@@ -162,8 +167,13 @@ def test_blocks_leave_no_seams(tmp_path, monkeypatch, encoding, line_end):
 
 
 def test_one_giant_line_is_never_held_whole(tmp_path):
-    assert max(map(len, tokens.passages(["слово " * 10_000] * 20))) <= 2 * tokens.PASSAGE
-    assert max(map(len, tokens.passages(["ы" * 60_000] * 20))) <= 2 * tokens.PASSAGE
+    assert (
+        max(map(len, tokens.Tokeniser(False).passages(["слово " * 10_000] * 20)))
+        <= 2 * tokens.PASSAGE
+    )
+    assert (
+        max(map(len, tokens.Tokeniser(False).passages(["ы" * 60_000] * 20))) <= 2 * tokens.PASSAGE
+    )
     lines = prepared(tmp_path, "слово " * 60_000).file.read_text("utf-8").splitlines()
     assert " ".join(lines) == " ".join(["слово"] * 60_000)
     assert max(len(line.split()) for line in lines) == tokens.LONGEST_SENTENCE
@@ -182,7 +192,7 @@ def test_a_named_encoding_is_used_and_makes_another_corpus(tmp_path):
     digest = corpus_digest(path, "mac-cyrillic")
     assert corpus_digest(path) != digest == corpus_digest(path, "MacCyrillic")
     result = prepare(
-        path, digest, True, tmp_path / "saved", tmp_path, ComputeContext(), "maccyrillic"
+        path, digest, Training(), tmp_path / "saved", tmp_path, ComputeContext(), "maccyrillic"
     )
     assert result.file.read_text("utf-8") == LEMMAS
 
@@ -209,8 +219,14 @@ def test_a_folder_is_read_in_order_and_known_by_content(tmp_path):
         ("\n".encode("utf-8-sig"), "is empty"),
         (zipped({}), "is empty"),
         (gzip.compress(b""), "is empty"),
-        (b"Only English, 123.", "no Russian"),
-        ("Voilà un café à Paris.".encode(), "no Russian"),
+        (
+            b"Only English, 123.",
+            "mostly not in Russian, but in another language: give --language other",
+        ),
+        (
+            "Voilà un café à Paris.".encode(),
+            "mostly not in Russian, but in another language: give --language other",
+        ),
         (zipped({"cover.png": b"\x89PNG\0\x98" * 9}), "corpus/cover.png is not text"),
         (DATA * 3000 + b"\xff" + DATA, "not text in UTF-8"),
         (gzip.compress(DATA)[:-20], "Cannot read"),
@@ -235,9 +251,9 @@ def test_missing_corpus_and_empty_folder(tmp_path):
 def test_the_check_stops_at_the_first_russian_text(tmp_path):
     (tmp_path / "a.txt").write_bytes(DATA)
     (tmp_path / "b.gz").write_bytes(gzip.compress(DATA)[:-20])
-    check_corpus(tmp_path)
+    check_corpus(tmp_path, Training())
     (tmp_path / "a.txt").write_bytes(b"English")
-    assert "b.gz" in refusal(check_corpus, tmp_path)
+    assert "b.gz" in refusal(check_corpus, tmp_path, Training())
 
 
 def test_a_prepared_corpus_is_reused(tmp_path):
@@ -246,14 +262,21 @@ def test_a_prepared_corpus_is_reused(tmp_path):
     path = tmp_path / "corpus"
     digest = corpus_digest(path)
     path.unlink()
-    assert prepare(path, digest, False, tmp_path / "saved", tmp_path, ComputeContext()) == first
+    assert (
+        prepare(
+            path, digest, Training(lemmas=False), tmp_path / "saved", tmp_path, ComputeContext()
+        )
+        == first
+    )
 
 
 def test_a_corpus_that_changes_is_refused(tmp_path):
     path = tmp_path / "corpus"
     meddling = ComputeContext(report=lambda share: path.write_bytes(DATA * 2))
     assert "has changed" in refusal(prepared, tmp_path, TEXT, context=meddling)
-    assert "has changed" in refusal(prepare, path, "0", True, tmp_path, tmp_path, ComputeContext())
+    assert "has changed" in refusal(
+        prepare, path, "0", Training(), tmp_path, tmp_path, ComputeContext()
+    )
     assert not list(tmp_path.glob("s*/*"))
 
 
@@ -471,7 +494,15 @@ def test_the_command_takes_a_named_encoding(cli):
 
 @pytest.mark.parametrize(
     ("text", "window", "cause"),
-    [("", "5", "is empty"), ("Only English.", "5", "no Russian"), (TEXT, "3-0", "window")],
+    [
+        ("", "5", "is empty"),
+        (
+            "Only English.",
+            "5",
+            "mostly not in Russian, but in another language: give --language other",
+        ),
+        (TEXT, "3-0", "window"),
+    ],
     ids=["empty", "english", "window"],
 )
 def test_the_command_refuses_before_any_training(cli, text, window, cause):

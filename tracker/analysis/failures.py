@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tracker.analysis import selection
+from tracker.analysis.remarks import forms_notes
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools, Ints
 from tracker.errors import TrackerError
@@ -178,7 +179,7 @@ def failures(
     elif word:
         found = dict([next(iter(found.items()))])
         notes.append(f"These runs neither scored the word {word} nor gave it as an answer.")
-    return Failures(found, by, limit, [*selection.revision_notes(runs), *notes])
+    return Failures(found, by, limit, [*selection.revision_notes(runs), *forms_notes(runs), *notes])
 
 
 def shortened(frame: pd.DataFrame, limit: int, total: int | None = None) -> pd.DataFrame:

@@ -16,3 +16,12 @@ def leak_notes(runs: Iterable[FinishedRun]) -> list[str]:
         f"{method} leaks: the answer is among its inputs, so its score is inflated."
         for method in dict.fromkeys(run.method for run in runs if run.leaks)
     ]
+
+
+def forms_notes(runs: Iterable[FinishedRun]) -> list[str]:
+    datasets = dict.fromkeys(run.dataset for run in runs if run.traits.get("forms_unchecked"))
+    return [
+        f"No dictionary has the words of {dataset}, so form_of_expected and form_of_input were not "
+        "checked: such answers count as near_miss or wrong. Ukrainian needs the `uk` extra."
+        for dataset in datasets
+    ]

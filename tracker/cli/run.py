@@ -146,6 +146,7 @@ def train(
     buckets: Annotated[int, typer.Option(help="Rows for n-grams.")] = Training.buckets,
     min_n: Annotated[int, typer.Option(help="The shortest n-gram.")] = Training.min_n,
     max_n: Annotated[int, typer.Option(help="The longest n-gram.")] = Training.max_n,
+    language: Annotated[str, typer.Option(help="ru, uk or other.")] = Training.language,
     lemmas: Annotated[bool, typer.Option(help="Lemmatise, or keep word forms.")] = Training.lemmas,
     encoding: Encoding = None,
     threads: Annotated[int | None, typer.Option(help="With 1 it repeats bit for bit.")] = None,

@@ -22,7 +22,7 @@ class DictionaryReading(NamedTuple):
 def readings(word: str) -> list[DictionaryReading]:
     """Every reading of every spelling with this word's key."""
     found = []
-    for spelt, tag, lemma, _, [(_, _, paradigm, form)] in dictionary().parse(key(word)):
+    for spelt, tag, lemma, _, [(_, _, paradigm, form)] in dictionary("ru").parse(key(word)):
         # A verb of both aspects, such as казнить, has its second infinitive in mid-paradigm.
         is_lemma = form == 0 or ("INFN" in tag.grammemes and lemma == spelt)
         found.append(DictionaryReading(lemma, paradigm, tag.grammemes, is_lemma))
@@ -31,5 +31,5 @@ def readings(word: str) -> list[DictionaryReading]:
 
 def lemmas() -> list[str]:
     """The key of every lemma in the dictionary, in order."""
-    forms = dictionary().dictionary.words.iteritems()
+    forms = dictionary("ru").dictionary.words.iteritems()
     return sorted({key(spelt) for spelt, (_, form) in forms if form == 0})

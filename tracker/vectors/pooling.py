@@ -8,8 +8,10 @@ import numpy as np
 
 from tracker.arrays import Floats, Ints
 from tracker.compute import ComputeContext
+from tracker.errors import TrackerError
 from tracker.text.dictionary import analyzer, lemma
 from tracker.text.keys import Word
+from tracker.text.languages import language_of
 from tracker.text.tags import fits
 from tracker.vectors.store import StoredVectors
 
@@ -44,12 +46,16 @@ class Pools:
         """The forms of each lemma together, the most frequent lemma first."""
         vocabulary = model.vocabulary
         rows = np.flatnonzero(vocabulary.usable)
+        language = language_of(vocabulary.word(row).text for row in vocabulary.most_frequent(1000))
+        if language not in ("ru", "uk"):
+            raise TrackerError("--pool-lemmas needs a model of Russian or Ukrainian words.")
         numbers: dict[str, int] = {}
         pool_of = np.empty(len(rows), np.int64)
         for done, row in enumerate(rows.tolist()):
             if done % 2048 == 0:
                 context.report(done / len(rows))
-            pool_of[done] = numbers.setdefault(_lemma_entry(vocabulary.word(row)), len(numbers))
+            entry = _lemma_entry(vocabulary.word(row), language)
+            pool_of[done] = numbers.setdefault(entry, len(numbers))
         rows = rows[np.argsort(pool_of, kind="stable")]
         pools = cls(list(numbers), rows, _starts(np.bincount(pool_of)), _frequencies(model)[rows])
         return pools.take(np.argsort(-pools.totals(pools.weights), kind="stable"))
@@ -89,9 +95,11 @@ def _starts(sizes: Ints) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes)])
 
 
-def _lemma_entry(word: Word) -> str:
+def _lemma_entry(word: Word, language: str) -> str:
     """The entry that a word is pooled into. A tag picks among its lemmas: стали_NOUN is сталь."""
     text = word.text.replace(" ", "::")
+    if language != "ru":
+        return "_".join(filter(None, [lemma(text, language), word.pos]))
     russian = _RUSSIAN.fullmatch(text)
     if word.pos is None:
         return lemma(text) if russian else text

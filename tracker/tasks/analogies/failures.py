@@ -77,7 +77,10 @@ class FailedQuestions(FailureReader):
             names = run.run_id, run.model, run.dataset, run.method, layout.name
             rows.append((*names, *map(np.count_nonzero, masks)))
         columns = ["run_id", "model", "suite", "method", "category", "questions", "answerable"]
-        return pd.DataFrame(rows, columns=[*columns, "failed", *(o.name for o in self._failing)])
+        counts = pd.DataFrame(rows, columns=[*columns, "failed", *(o.name for o in self._failing)])
+        if all(block.run.traits.get("forms_unchecked") for block in self._blocks):
+            return counts.drop(columns=["form_of_expected", "form_of_input"], errors="ignore")
+        return counts
 
     def summary(self, by: str, limit: int) -> pd.DataFrame:
         return self.by_answer(limit) if by == "answer" else self.by_pair(by, limit)

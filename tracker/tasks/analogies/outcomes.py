@@ -32,7 +32,7 @@ def classify_outcomes(questions: Questions, rows: Ints, ranks: Ints) -> Ints:
     pairs = questions.pairs
     rows_by_lemma = defaultdict(list)
     for row in np.unique(rows[rows >= 0]).tolist():
-        for lemma in lemma_keys(pairs.model.vocabulary.word(row).text):
+        for lemma in lemma_keys(pairs.model.vocabulary.word(row).text, pairs.dictionary):
             rows_by_lemma[lemma].append(row)
 
     def is_form(of_pair: Ints, words: Iterable[Iterable[Word]]) -> Bools:
@@ -41,7 +41,7 @@ def classify_outcomes(questions: Questions, rows: Ints, ranks: Ints) -> Ints:
             row * stride + pair
             for pair, own in enumerate(words)
             for word in own
-            for lemma in lemma_keys(word.text)
+            for lemma in lemma_keys(word.text, pairs.dictionary)
             for row in rows_by_lemma.get(lemma, ())
         ]
         return _among(rows.astype(np.int64) * stride + of_pair, forms)

@@ -8,8 +8,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from tracker.arrays import Bools, Floats, Ints
-from tracker.tasks.analogies.suite import Pair, Suite
+from tracker.tasks.analogies.suite import Pair, Suite, suite_language
 from tracker.text.keys import Word
+from tracker.text.languages import has_dictionary
 from tracker.vectors.model import Vectors
 
 
@@ -18,6 +19,7 @@ class Pairs:
     """All pairs of a suite, category after category. Row lists are padded with -1."""
 
     model: Vectors
+    dictionary: str | None  # the language that the words are lemmatised in
     listed: list[Pair]
     spans: list[slice]  # each category's pairs
     stars: list[Word]  # a*: the first answer that the model knows
@@ -47,6 +49,7 @@ class Pairs:
     def take(self, indexes: Ints, spans: list[slice]) -> "Pairs":
         return Pairs(
             self.model,
+            self.dictionary,
             [self.listed[i] for i in indexes],
             spans,
             [self.stars[i] for i in indexes],
@@ -70,7 +73,7 @@ class Pairs:
             pairs_by_lemma: dict[str, list[int]] = {}
             for i, pair in enumerate(self.listed[span]):
                 for word in (pair.source, *pair.targets):
-                    for lemma in lemma_keys(word.text):
+                    for lemma in lemma_keys(word.text, self.dictionary):
                         pairs_by_lemma.setdefault(lemma, []).append(i)
             others = np.tile(known[span], (span.stop - span.start, 1))
             np.fill_diagonal(others, False)
@@ -88,8 +91,10 @@ def embed_pairs(model: Vectors, suite: Suite) -> Pairs:
     stars = [
         min(pair.targets, key=lambda word: not rows[word], default=Word("")) for pair in listed
     ]
+    language = suite_language(suite)
     return Pairs(
         model,
+        language if has_dictionary(language) else None,
         listed,
         _spans(len(category.pairs) for category in suite),
         stars,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from tracker.analysis.failures import Filter
-from tracker.analysis.remarks import leak_notes, method_label
+from tracker.analysis.remarks import forms_notes, leak_notes, method_label
 from tracker.analysis.report.blocks import Bars, Block, Finding, Folded, enumerated, percent
 from tracker.analysis.selection import FinishedRun
 from tracker.storage.database import Database
@@ -53,8 +53,10 @@ def failures(
     counts = FailedQuestions(db, runs).by_outcome().set_index("category")
     counts["correct"] = counts.answerable - counts.failed
     counts["oov"] = counts.questions - counts.answerable
-    shares = counts[list(_NAMES)].div(counts.questions.clip(lower=1), axis=0)
+    checked = [name for name in _NAMES if name in counts]
+    shares = counts[checked].div(counts.questions.clip(lower=1), axis=0)
     shares = shares.rename(columns=_NAMES)
+    colours = {name: colour for name, colour in _COLOURS.items() if name in shares}
 
     def in_detail(run: FinishedRun) -> list[Block]:
         own = shares[counts.run_id == run.run_id].loc[list(drawn)].rename(index=drawn)
@@ -63,7 +65,7 @@ def failures(
         worst = FailedQuestions(db, [run]).by_pair("target", WORST)
         worst = worst.drop(columns=["suite", "share"])
         return [
-            Bars(name, title, own, _COLOURS, notes=cut),
+            Bars(name, title, own, colours, notes=cut),
             _examples(db, run, labels),
             Folded("The pairs that fail most", [Table.of(worst)] if len(worst) else []),
         ]
@@ -71,12 +73,13 @@ def failures(
     names = {run.run_id: f"{method_label(run)}: {run.model}" for run in runs}
     means = shares.groupby(counts.run_id).mean().loc[list(names)].rename(index=names)
     notes = ["Shares of all questions, each category weighing the same.", *leak_notes(runs)]
-    meanings = [(_NAMES[name], meaning) for name, meaning in _MEANINGS.items()]
+    notes += forms_notes(runs)
+    meanings = [(_NAMES[name], _MEANINGS[name]) for name in checked]
     others = [run for run in runs[1:] if run.method == best.method]
     return [
         *map(Finding, _findings(best, counts[counts.run_id == best.run_id].rename(index=labels))),
         Table(["outcome", "meaning"], meanings, "A question gets the first outcome that applies"),
-        Bars(f"outcomes {suite}", f"Outcomes on {suite}", means, _COLOURS, notes=notes),
+        Bars(f"outcomes {suite}", f"Outcomes on {suite}", means, colours, notes=notes),
         *in_detail(best),
         *(Folded(f"The same for {run.model}", in_detail(run)) for run in others),
     ]
@@ -90,7 +93,7 @@ def _findings(run: FinishedRun, counts: pd.DataFrame) -> list[str]:
     where = f"{len(failing)} of {len(answered)} categories" if len(failing) else "no category"
     findings = [f"With {run.method}, {run.model} fails most answerable questions in {where}."]
     for category, row in failing.head(NAMED).iterrows():
-        commonest = max(_MISTAKES, key=lambda outcome: row[outcome])
+        commonest = max(_MISTAKES, key=lambda outcome: row.get(outcome, 0))
         findings.append(
             f"In {category} it gets {percent(row.accuracy)} right. In "
             f"{percent(row[commonest] / row.failed)} of the mistakes, {_MEANINGS[commonest]}."

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from tracker.text.keys import Word
+from tracker.text.languages import language_of
 
 
 @dataclass(frozen=True)
@@ -34,3 +35,8 @@ Suite: TypeAlias = tuple[Category, ...]
 def count_questions(category: Category) -> int:
     """How many questions a category asks of a pairwise method."""
     return len(category.questions or ()) or len(category.pairs) * (len(category.pairs) - 1)
+
+
+def suite_language(suite: Suite) -> str:
+    words = (w.text for c in suite for pair in c.pairs for w in (pair.source, *pair.targets))
+    return language_of(words) or "other"

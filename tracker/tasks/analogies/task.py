@@ -12,7 +12,7 @@ from tracker.storage.database import Database
 from tracker.storage.datasets import PART_OF, load_dataset, ready_dataset, save_dataset
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
-from tracker.task import Axis, Computation, Evaluation, Metrics, Record, Shapes
+from tracker.task import Axis, Computation, Evaluation, Metrics, Record, Shapes, resolved
 from tracker.tasks.analogies import results, scores
 from tracker.tasks.analogies.dataset import BUILTIN_SUITE, Suites
 from tracker.tasks.analogies.methods import (
@@ -24,7 +24,9 @@ from tracker.tasks.analogies.methods import (
 )
 from tracker.tasks.analogies.questions import ask
 from tracker.tasks.analogies.saving import save_evaluation
+from tracker.tasks.analogies.suite import suite_language
 from tracker.tasks.analogies.tables import StoredCategory
+from tracker.text.languages import INSTALL_UK, has_dictionary
 from tracker.text.names import validate_choices
 
 if TYPE_CHECKING:
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     from tracker.analysis.failures import FailureReader
     from tracker.analysis.report.blocks import Block
     from tracker.analysis.selection import FinishedRun
+
+_LANGUAGES: dict[str, str] = {}  # by a suite's digest: a request has many runs on each
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +54,7 @@ class Analogies(Evaluation):
     method: str
     seed: int = 0
     categories: Sequence[str] = ()  # or their groups; none means all
+    dictionary: str | None = resolved("ru")  # the language that word forms are looked up in
 
     def find_method(self) -> Method:
         if self.plugin is None:
@@ -73,6 +78,7 @@ class Analogies(Evaluation):
             "pairwise": method.pairwise,
             "leaks": method.leaks,
             "baseline": method.baseline,
+            "forms_unchecked": self.dictionary is None,
         }
 
     def check(self, workspace: Workspace, shapes: Shapes) -> None:
@@ -85,7 +91,12 @@ class Analogies(Evaluation):
             return replace(self, dataset=part, categories=()).resolve(workspace)
         # A method that draws nothing is reused whatever the seed.
         seed = self.seed if self.find_method().seeded else 0
-        return replace(super().resolve(workspace), seed=seed)
+        task = super().resolve(workspace)
+        if task.dataset_digest not in _LANGUAGES:
+            suite = load_dataset(workspace, task.dataset, task.revision)
+            _LANGUAGES[task.dataset_digest] = suite_language(suite)
+        language = _LANGUAGES[task.dataset_digest]
+        return replace(task, seed=seed, dictionary=language if has_dictionary(language) else None)
 
     def check_answerable(self, workspace: Workspace) -> None:
         method = self.find_method()
@@ -95,6 +106,8 @@ class Analogies(Evaluation):
 
     def prepare(self, workspace: Workspace) -> Computation:
         (vectors, suite), method, seed = self.inputs(workspace), self.find_method(), self.seed
+        if self.dictionary and not has_dictionary(self.dictionary):
+            raise TrackerError(f"This worker lacks the Ukrainian dictionary: {INSTALL_UK}.")
         plugin = self.plugin  # sent as it was hashed: a helper may have imported an older version
 
         def compute(context: ComputeContext) -> results.Evaluation:

@@ -81,7 +81,7 @@ class Train(Training, MakeModel):
         super().check(workspace, shapes)
         if not self.corpus:
             raise TrackerError(f"{self.name} is to be trained: give its corpus with --corpus.")
-        check_corpus(Path(self.corpus), self.encoding)
+        check_corpus(Path(self.corpus), self, self.encoding)
 
     def resolve(self, workspace: Workspace) -> Self:
         from tracker.vectors.training.corpus import corpus_digest
@@ -107,9 +107,7 @@ class Train(Training, MakeModel):
             from tracker.vectors.training.trainer import train_by_epoch
 
             path, digest, preparing = Path(self.corpus), self.corpus_digest, context.part(0, 0.1)
-            corpus = prepare(
-                path, digest, self.lemmas, cache, context.scratch, preparing, self.encoding
-            )
+            corpus = prepare(path, digest, self, cache, context.scratch, preparing, self.encoding)
             training = replace(context.part(0.1, 1), threads=self.threads or context.threads)
             names, built = list(self.makes({})), []
             for epoch, source in enumerate(train_by_epoch(corpus, self, training), 1):

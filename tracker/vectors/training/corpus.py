@@ -1,17 +1,22 @@
 """A corpus prepared as in Romanov (2017), section 4.1, and kept by its content."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.text.encoding import check_encoding
+from tracker.text.languages import INSTALL_UK, LANGUAGES, has_dictionary, language_of
 from tracker.text.writing import publish
+from tracker.vectors.training.settings import Training
 from tracker.vectors.training.texts import corpus_files, documents
 
 PIECE_CHARACTERS = 1 << 17
+_SAMPLED_WORDS = 1000  # of each block, to tell its language
 _CACHE_VERSION = 2  # raise it when a corpus would be prepared differently
 
 
@@ -33,24 +38,37 @@ def corpus_digest(path: Path, encoding: str | None = None) -> str:
     return digest.hexdigest()
 
 
-def check_corpus(path: Path, encoding: str | None = None) -> None:
-    """Refuse a corpus with no Russian text, reading no further than the first Russian word."""
-    from tracker.vectors.training.russian import has_words
+def check_corpus(
+    path: Path, training: Training, encoding: str | None = None, *, whole: bool = False
+) -> None:
+    """Refuse a corpus that is mostly not in the training's language. Any text suits `other`.
 
-    blank = True
-    for document in documents(path, ComputeContext(), encoding):
-        for block in document:
-            if has_words(block):
-                return
-            blank = blank and not block.strip("\ufeff").strip()
-    fault = "is empty" if blank else "has no Russian words"
-    raise TrackerError(f"The corpus {path} {fault}: give one that holds Russian text.")
+    Unless `whole`, it is read only until that language is ahead.
+    """
+    wanted = training.language
+    if training.lemmas and not has_dictionary(wanted):
+        raise TrackerError(f"Ukrainian lemmas need a dictionary: {INSTALL_UK}, or use --no-lemmas.")
+    sizes: Counter[str] = Counter()
+    for block in chain.from_iterable(documents(path, ComputeContext(), encoding)):
+        words = block.split()
+        if found := language_of(words[:: len(words) // _SAMPLED_WORDS + 1]) or language_of(words):
+            sizes["other" if wanted == "other" else found] += len(block)
+        if (wanted == "other" or not whole) and 2 * sizes[wanted] > sizes.total():
+            return
+    if not sizes:
+        raise TrackerError(f"The corpus {path} is empty of words: give one that holds text.")
+    if sizes.pop(wanted, 0) < sizes.total():
+        found = sizes.most_common(1)[0][0]
+        raise TrackerError(
+            f"The corpus {path} is mostly not in {LANGUAGES[wanted]}, but in {LANGUAGES[found]}: "
+            f"give --language {found}."
+        )
 
 
 def prepare(
     path: Path,
     digest: str,
-    lemmas: bool,
+    training: Training,
     cache_dir: Path,
     scratch: Path,
     context: ComputeContext,
@@ -61,16 +79,17 @@ def prepare(
     `scratch` is the caller's own folder on the same file system. Two processes that prepare one
     corpus at once write the same bytes, so it does not matter whose file stays.
     """
-    from tracker.vectors.training.tokens import Tokeniser, passages
+    from tracker.vectors.training.tokens import Tokeniser
 
-    file = cache_dir / f"{digest}-{'lemmas' if lemmas else 'forms'}-{_CACHE_VERSION}.txt"
+    kind = "lemmas" if training.lemmas else "forms"
+    file = cache_dir / f"{digest}-{training.language}-{kind}-{_CACHE_VERSION}.txt"
     if not file.exists():
         _check_unchanged(path, digest, encoding)
-        check_corpus(path, encoding)
-        tokeniser = Tokeniser(lemmas)
+        check_corpus(path, training, encoding, whole=True)
+        tokeniser = Tokeniser(training.lemmas, training.language)
         with (draft := scratch / file.name).open("w", encoding="utf-8", newline="") as output:
             for document in documents(path, context, encoding):
-                for passage in passages(document):
+                for passage in tokeniser.passages(document):
                     output.writelines(
                         " ".join(each) + "\n" for each in tokeniser.sentences(passage)
                     )

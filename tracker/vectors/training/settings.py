@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from tracker.errors import TrackerError
+from tracker.text.languages import LANGUAGES
+from tracker.text.names import validate_choices
 
 Algorithm = Literal["cbow", "skipgram"]
 
@@ -42,13 +44,16 @@ class Training:
     buckets: int = 2_000_000
     min_n: int = 3
     max_n: int = 6
-    lemmas: bool = True
+    language: str = "ru"
+    lemmas: bool = True  # never for the language `other`
     seed: int = 0
 
     def __post_init__(self) -> None:
+        validate_choices("language", self.language, LANGUAGES)
         self._check_each()
         self._check_together()
         object.__setattr__(self, "window", "{}+{}".format(*self.sides))
+        object.__setattr__(self, "lemmas", self.lemmas and self.language != "other")
         object.__setattr__(self, "sample", abs(float(self.sample)))
 
     @property

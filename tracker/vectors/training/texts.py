@@ -21,7 +21,7 @@ def corpus_files(path: Path) -> list[Path]:
     found = sorted(p for p in path.rglob("*") if not is_hidden(p.relative_to(path)))
     files = [file for file in found or [path] if file.is_file() and file.stat().st_size]
     if not files:
-        raise TrackerError(f"The corpus {path} is empty: give one that holds Russian text.")
+        raise TrackerError(f"The corpus {path} is empty: give one that holds text.")
     return files
 
 
