@@ -115,8 +115,8 @@ def test_outcomes_that_were_not_checked_are_not_counted(cli):
     assert outcome == "near_miss"
     assert "form_of_expected" not in counts
     assert "were not checked" in " ".join(cli("failures").stdout.split())
-    cli("report", "--output", "report")
-    page = Path("report/index.html").read_text("utf-8")
+    cli("report", "--output", "report.html")
+    page = Path("report.html").read_text("utf-8")
     assert "were not checked" in page
     assert "form of expected" not in page
 
