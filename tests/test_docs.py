@@ -135,3 +135,15 @@ def test_the_examples_run(cli, miniature):
                 exec(block, {})
     Path("study.toml").write_text(blocks(ROOT / "docs/studies.md", "toml")[0])
     assert len(cli.json("run", "study", "study.toml", "--dry-run")) == 8
+
+
+@pytest.mark.mirrored
+def test_five_epochs_are_tracked_in_under_fifteen_lines(cli, miniature):
+    example = blocks(ROOT / "docs/experiments.md", "python")[0]
+    assert len(example.splitlines()) < 15
+    tables = sorted((cli.folder / "seeds/ru-analogies").glob("A*.tsv"))
+    sentences = [line.split() for table in tables for line in table.read_text().splitlines()]
+    exec(example, found := {"sentences": sentences * 30})
+    assert found["curve"].step.tolist() == [1, 2, 3, 4, 5]
+    points = sorted((point.step, point.value) for point in found["history"])
+    assert points == list(found["curve"].itertuples(index=False, name=None))
