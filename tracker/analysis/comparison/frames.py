@@ -112,13 +112,14 @@ def _groups(
 ) -> dict[str, list[FinishedRun]]:
     """The runs that meet. Each group gets one run of every baseline method of its models."""
     groups = defaultdict(list)
-    baselines = [run for run in runs if run.is_baseline]
+    # The last of a method is taken: that of the smallest model, which may need no new search.
+    baselines = sorted((run for run in runs if run.is_baseline), key=lambda run: -run.vocabulary)
     for run in [run for run in runs if not run.is_baseline] or baselines:
         groups[run.method if across == "models" else names[run.model]].append(run)
     for group in groups.values():
         models = {run.model for run in group if not run.is_baseline}
         theirs = [run for run in baselines if run.model in models]
-        group += theirs if own else {run.method: run for run in theirs[::-1]}.values()
+        group += theirs if own else {run.method: run for run in theirs}.values()
     return groups
 
 
