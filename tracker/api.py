@@ -26,8 +26,9 @@ from tracker.task import Evaluation, Task
 from tracker.tasks import all_tasks
 from tracker.tasks.analogies.commands import neighbours, run_analogies, solve
 from tracker.tasks.analogies.task import Analogies
-from tracker.tasks.making.commands import derive_model, train_model
+from tracker.tasks.making.commands import derive_model, encode_model, train_model
 from tracker.tasks.making.derive import Derive
+from tracker.tasks.making.encode import Encode
 from tracker.tasks.making.train import Train
 from tracker.tasks.probing.commands import label, run_classify
 from tracker.tasks.probing.task import Classify
@@ -160,6 +161,7 @@ class Tracker:
     pull_model = _framed(model_files.pull_model)
     train_model = _framed(train_model, Train)
     derive_model = _framed(derive_model, Derive)
+    encode_model = _framed(encode_model, Encode)
     export_model = _plain(model_files.export_model)
     remove_model = _plain(removal.remove_model)
 

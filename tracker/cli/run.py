@@ -172,7 +172,7 @@ def train(
 @app.command()
 def study(
     study: Annotated[
-        str, typer.Argument(help="A TOML file, or navec, korogodina-2020, romanov-2017.")
+        str, typer.Argument(help="A TOML file, or navec, encoders, korogodina-2020, romanov-2017.")
     ],
     corpus: Annotated[Path | None, typer.Option(help="The corpus for models it trains.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check it and show the plan.")] = False,

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ from tracker.storage.postgres import advisory_lock
 from tracker.storage.tables import Dataset
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
+from tracker.text.keys import Word
 from tracker.text.names import check_name, file_name, unknown, validate_choices
 from tracker.text.reading import Reading
 
@@ -51,6 +52,10 @@ class DatasetKind(ABC, Generic[T]):
     @abstractmethod
     def counts(self, content: T) -> dict[str, int]:
         """What an import reports. The first is the dataset's size."""
+
+    def words(self, content: T) -> Iterable[Word]:
+        """The words that a model needs vectors for."""
+        raise TrackerError(f"The words of a {self.noun} cannot be listed.")
 
     def digest(self, content: T) -> str:
         """A hash of all that can change a result."""
@@ -152,6 +157,12 @@ def load_dataset(workspace: Workspace, name: str, revision: int) -> Any:
         query = select(Dataset).where(Dataset.name == name, Dataset.revision == revision)
         dataset = connection.execute(query).one()
         return _kinds(workspace)[dataset.kind].load(connection, dataset.id)
+
+
+def dataset_words(workspace: Workspace, name: str) -> Iterable[Word]:
+    """Those of its latest revision, with repeats."""
+    dataset = ready_dataset(workspace, name)
+    return _kinds(workspace)[dataset.kind].words(load_dataset(workspace, name, dataset.revision))
 
 
 def save_dataset(

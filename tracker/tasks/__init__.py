@@ -11,8 +11,9 @@ def all_tasks(others: Sequence[type["Task"]] = ()) -> list[type["Task"]]:
     """The one list of tasks. It imports them when called, so that listings start without them."""
     from tracker.tasks.analogies.task import Analogies
     from tracker.tasks.making.derive import Derive
+    from tracker.tasks.making.encode import Encode
     from tracker.tasks.making.train import Train
     from tracker.tasks.probing.task import Classify
     from tracker.tasks.similarity.task import Similarity
 
-    return [Analogies, Classify, Similarity, Train, Derive, *others]
+    return [Analogies, Classify, Similarity, Train, Derive, Encode, *others]

@@ -36,6 +36,10 @@ class Suites(DatasetKind[Suite]):
     def read_builtin(self, names: Sequence[str]) -> dict[str, Suite]:
         return {BUILTIN_SUITE: _read_seed(SEEDS / BUILTIN_SUITE)}
 
+    def words(self, content: Suite) -> list[Word]:
+        pairs = [pair for category in content for pair in category.pairs]
+        return [word for pair in pairs for word in (pair.source, *pair.targets)]
+
     def counts(self, content: Suite) -> dict[str, int]:
         return {
             "pairs": sum(len(category.pairs) for category in content),

@@ -1,1 +1,1 @@
-"""Runs that make a model: training one, or deriving it from another."""
+"""Runs that make a model: training one, deriving it from another, or encoding words."""

@@ -33,6 +33,9 @@ class LabelSets(DatasetKind[LabelSet]):
     def read_builtin(self, names: Sequence[str]) -> dict[str, LabelSet]:
         return dictionary_labels(names)
 
+    def words(self, content: LabelSet) -> list[Word]:
+        return [entry.word for entry in content.words]
+
     def counts(self, content: LabelSet) -> dict[str, int]:
         classes = {word.label for word in content.words} - {None}
         return {"words": len(content.words), "classes": len(classes)}

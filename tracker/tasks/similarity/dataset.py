@@ -23,6 +23,9 @@ class SimilaritySets(DatasetKind[SimilaritySet]):
     def write(self, content: SimilaritySet, path: Path) -> None:
         write_similarity(content, path)
 
+    def words(self, content: SimilaritySet) -> list[Word]:
+        return [word for pair in content for word in (pair.first, pair.second)]
+
     def counts(self, content: SimilaritySet) -> dict[str, int]:
         return {"pairs": len(content)}
 

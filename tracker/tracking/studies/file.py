@@ -7,7 +7,7 @@ from dataclasses import MISSING, dataclass, fields
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Annotated, Any, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -64,6 +64,8 @@ def read_study(workspace: Workspace, path: Path, corpus: Path | None, seed: int)
             for name, entry in tables.get(kind, {}).items():
                 for point, names in _sweep(f"{kind}.{name}.", name, entry, task):
                     options = _options(f"{kind}.{name}.", point, task, {}, ["name"], seed) | names
+                    if "encoder" in options and (path.parent / options["encoder"]).is_dir():
+                        options["encoder"] = str(path.parent / options["encoder"])
                     if "corpus" in options:
                         options["corpus"] = str(path.parent / options["corpus"])
                     elif corpus and task.needs_corpus:
@@ -88,7 +90,11 @@ def _sweep(
             raise TrackerError(f"{place}seeds: give either seed or seeds.")
         seeds = _validated(place, {"seeds": entry.pop("seeds")}, {"seeds": list[int]})
         entry["seed"] = seeds["seeds"]
-    holds_list = {f.name for f in fields(task) if get_origin(f.type) in (list, Sequence)}
+    holds_list = {
+        f.name
+        for f in fields(task)
+        if any(get_origin(each) in (list, Sequence) for each in (f.type, *get_args(f.type)))
+    }
     swept = {
         key: values
         for key, values in entry.items()

@@ -48,7 +48,7 @@ class Tokeniser:
     def sentences(self, text: str) -> Iterator[list[str]]:
         """The tokens of each sentence that has any. Numbers in a row are one token."""
         pattern = re.compile(self.orthography.token)
-        for sentence in self._split(_HYPHENS.sub("-", text)):
+        for sentence in self.split(_HYPHENS.sub("-", text)):
             tokens: list[str] = []
             for token in map(
                 self.token, pattern.findall(_APOSTROPHES.sub("'", spelling(sentence)))
@@ -58,7 +58,7 @@ class Tokeniser:
             for start in range(0, len(tokens), LONGEST_SENTENCE):
                 yield tokens[start : start + LONGEST_SENTENCE]
 
-    def _split(self, text: str) -> Iterator[str]:
+    def split(self, text: str) -> Iterator[str]:
         """The sentences of a text, by razdel's rules.
 
         A line's end is a sentence's end, except where prose was wrapped: the next line then starts

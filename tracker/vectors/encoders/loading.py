@@ -1,0 +1,134 @@
+"""Finding a transformer on the Hugging Face Hub or in a folder, and loading it safely."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+from tracker.errors import TrackerError
+from tracker.hashing import content_hash
+from tracker.redaction import one_line
+
+FOLDER_HASH = "sha256:"  # begins the revision of a folder
+_MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One exact set of weights. Each encoded model has these fields among its params."""
+
+    encoder: str  # a name on the hub, or an absolute path
+    revision: str  # the hub's commit, or a hash of the folder's files
+    random_weights: bool = False
+    seed: int = 0
+
+    def config(self) -> Any:
+        _require_extra()
+        from transformers import AutoConfig
+
+        with loading(self.encoder):
+            config = AutoConfig.from_pretrained(self.encoder, **self._options())
+        shape = ("vocab_size", "num_hidden_layers", "hidden_size")
+        if config.is_encoder_decoder or not all(hasattr(config, name) for name in shape):
+            raise TrackerError(
+                f"{self.encoder} is a {config.model_type} model: give a text encoder such as BERT, "
+                "or a decoder such as GPT-2."
+            )
+        return config
+
+    def load(self) -> tuple[Any, Any]:
+        """The tokenizer, and the model in float32 without its head."""
+        config = self.config()
+        if self.revision.startswith(FOLDER_HASH) and locate(self.encoder)[1] != self.revision:
+            raise TrackerError(f"The files in {self.encoder} have changed: encode it again.")
+        import torch
+        from transformers import AutoModel, AutoTokenizer, logging
+
+        logging.set_verbosity_error()  # it would list the weights of the unused head
+        logging.disable_progress_bar()
+        # For weights in a .bin file, transformers would ask a web service to convert them.
+        os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
+        config.use_cache = False  # of a decoder's attention
+        with loading(self.encoder):
+            tokenizer = AutoTokenizer.from_pretrained(self.encoder, **self._options())
+            if self.random_weights:
+                torch.manual_seed(self.seed)
+                model = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
+                return tokenizer, model.eval()
+            model, report = AutoModel.from_pretrained(
+                self.encoder,
+                config=config,
+                dtype=torch.float32,
+                weights_only=True,
+                output_loading_info=True,
+                **self._options(),
+            )
+        # transformers fills in missing weights at random. No layer depends on BERT's pooler.
+        if missing := sorted(name for name in report["missing_keys"] if "pooler" not in name):
+            raise TrackerError(f"{self.encoder} lacks some of its weights, such as {missing[0]}.")
+        return tokenizer, model.eval()
+
+    def _options(self) -> dict[str, Any]:
+        revision = None if self.revision.startswith(FOLDER_HASH) else self.revision
+        return {"revision": revision, "trust_remote_code": False}
+
+
+def locate(encoder: str) -> tuple[str, str]:
+    """A checkpoint's `encoder` and present `revision`. A folder wins over a name on the hub."""
+    _require_extra()
+    from huggingface_hub import resolve_revision
+
+    if not (folder := Path(encoder)).exists():
+        with loading(encoder):
+            return encoder, resolve_revision(encoder).resolved
+    if not (folder / "config.json").is_file():
+        raise TrackerError(f"{encoder} has no config.json: give a folder of `save_pretrained`.")
+    hashes = {}
+    for file in sorted(file for file in folder.iterdir() if file.suffix in _MODEL_FILES):
+        with file.open("rb") as stream:
+            hashes[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return str(folder.resolve()), FOLDER_HASH + content_hash(hashes)
+
+
+@contextmanager
+def loading(encoder: str) -> Iterator[None]:
+    """Turn the libraries' many errors, most of them pages long, into one line."""
+    from huggingface_hub.utils import disable_progress_bars
+
+    try:
+        with disable_progress_bars():
+            yield
+    except Exception as error:
+        raise TrackerError(f"Cannot load {encoder}: {_cause(error)}.") from error
+
+
+def _cause(error: BaseException) -> str:
+    from huggingface_hub import errors
+
+    match error:
+        case errors.GatedRepoError():
+            return "it is gated. Accept its terms on the hub, and set HF_TOKEN"
+        case errors.RepositoryNotFoundError() | errors.HFValidationError():
+            return "there is no such folder, and no such model on the hub (or it needs HF_TOKEN)"
+        case errors.RevisionResolutionError() | errors.LocalEntryNotFoundError():
+            return "the hub cannot be reached, and it is not in the local cache"
+        case UnpicklingError():
+            return "its weights are damaged, or are a pickle that holds more than tensors"
+        case ValueError() if "trust_remote_code" in str(error):
+            return "it needs code of its own, which is never run"
+        case OSError() if error.__cause__:  # transformers wraps the hub's errors
+            return _cause(error.__cause__)
+    return one_line(error).rstrip(".")
+
+
+def _require_extra() -> None:
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise TrackerError(
+            "Encoders need torch and transformers: install tracker with its `encoders` extra, "
+            'as in `pip install ".[encoders]"`.'
+        )
