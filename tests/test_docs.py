@@ -83,7 +83,7 @@ def miniature(cli, monkeypatch):
     shutil.copytree(SEEDS / "ru-analogies", suite := cli.folder / "seeds/ru-analogies")
     for table in suite.glob("A*.tsv"):
         table.write_text("".join(table.read_text().splitlines(keepends=True)[:5]))
-    needed = {"париж", "франция", "рим", "варшава", "кошка", "стол"}
+    needed = {"париж", "франция", "рим", "варшава", "польша", "кошка", "стол"}
     needed |= {
         word for table in suite.glob("A*.tsv") for word in re.findall(r"\w+", table.read_text())
     }
