@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tiny
 
+import tracker
 from tracker.tasks.analogies import evaluation
 from tracker.tasks.analogies.methods import METHODS
 
@@ -143,6 +144,19 @@ def test_nothing_is_searched_again_where_vocabularies_are_equal(cli, searches):
     cli("models", "derive", "centred", "--from", model, "--drop-components", 1)
     run(cli, [model, "centred"], "--method", "3cosadd", "--method", "lrcos", classify=False)
     assert any(row["versus_model"] for row in cli.json("compare")) and not searches
+
+
+def test_subwords_give_a_set_method_no_examples_that_another_model_lacks(cli, searches):
+    from gensim.models import FastText
+
+    add_datasets(cli)
+    words, lab = [*WORDS[10:], *(f"еж{i}" for i in range(50))], tracker.Tracker()
+    model = FastText([words], vector_size=8, min_count=1, bucket=500, min_n=1, workers=1).wv
+    lab.add_model(model, "subwords")
+    lab.add_model({word: model[word] for word in words}, "plain")
+    run(cli, ["subwords", "plain"], "--method", "3cosadd", "--method", "3cosavg", classify=False)
+    assert {row["value"] for row in cli.json("compare") if row["versus_model"]} == {0}
+    assert [method.pairwise for _, _, method, *_ in searches] == [False]
 
 
 def test_without_the_vectors_there_is_no_test(cli):

@@ -1,7 +1,7 @@
 """Comparisons as one table for a paper: models down, and datasets or their parts across."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -63,38 +63,31 @@ def _part_cells(found: Comparison, levels: Sequence[str]) -> pd.DataFrame:
 
 
 def _pivot(cells: pd.DataFrame, across: str, title: str) -> PaperTable:
-    values = [
-        Marked(value, best=rank == 1) if tied else value
-        for value, rank, tied in cells[["value", "rank", "tied_with_best"]].itertuples(index=False)
-    ]
-    cells = cells.assign(cell=pd.Series(values, dtype=object).to_numpy())
-    spreads = cells[cells["sd"].notna()]
-    spreads = spreads.assign(
-        cell=spreads["sd"], column=spreads["column"] + " SD", of=spreads["column"]
-    )
-    cells = pd.concat([cells.assign(of=cells["column"]), spreads])
-    columns = cells.iloc[pd.factorize(cells["of"])[0].argsort(kind="stable")]
-    spanners = columns.drop_duplicates("column").set_index("column")["spanner"]
     # Rows take the order of the first ranking on a whole dataset.
-    order = cells.assign(part=cells["level"] != "dataset").sort_values(["is_baseline", "part"])
     keys = ["block", "is_baseline", "name"]
-    blocks = (own for _, own in order.drop_duplicates(keys).groupby("block", sort=False))
+    ranked = cells[cells["level"] == "dataset"].sort_values("is_baseline", kind="stable")
+    blocks = (own for _, own in ranked.drop_duplicates(keys).groupby("block", sort=False))
     rows = pd.concat(map(in_step_order, blocks) if across == "models" else blocks)[keys]
-    grid = cells.pivot(index=keys, columns="column", values="cell")
-    grid = grid.reindex(index=pd.MultiIndex.from_frame(rows), columns=spanners.index)
-    headings = {"block": "method" if across == "models" else "model", "name": across[:-1]}
-    if rows["block"].nunique() == 1:
-        del headings["block"]
-    body = Table.of(pd.concat([rows[list(headings)].set_axis(grid.index), grid], axis=1))
-    starts = rows[["block", "is_baseline"]].duplicated().tolist()
-    table = PaperTable(
-        [*headings.values(), *spanners.index],
-        body.rows,
-        title,
-        spanners=[""] * len(headings) + spanners.tolist(),
-        rules=[row for row, repeated in enumerate(starts) if row and not repeated],
-    )
+    labels, columns = [across[:-1]], [rows["name"].tolist()]
+    if rows["block"].nunique() > 1:
+        labels.insert(0, "method" if across == "models" else "model")
+        columns.insert(0, rows["block"].tolist())
+    spanners = [""] * len(labels)
+    for (spanner, column), own in cells.groupby(["spanner", "column"], sort=False):
+        found = Table.of(rows.merge(own, how="left")).records()
+        labels.append(str(column))
+        columns.append([_cell(row) for row in found])
+        if own["sd"].notna().any():
+            labels.append(f"{column} SD")
+            columns.append([row["sd"] for row in found])
+        spanners += [str(spanner)] * (len(labels) - len(spanners))
     notes = [MARKS] if cells["tied_with_best"].any() else []
     if cells["is_baseline"].any():
         notes.append("Baselines use no vectors, and are not ranked.")
-    return replace(table, notes=notes)
+    continued = rows.duplicated(["block", "is_baseline"]).tolist()
+    rules = [row for row in range(1, len(rows)) if not continued[row]]
+    return PaperTable(labels, list(zip(*columns, strict=True)), title, notes, spanners, rules)
+
+
+def _cell(row: dict[str, Any]) -> Marked | float | None:
+    return Marked(row["value"], best=row["rank"] == 1) if row["tied_with_best"] else row["value"]
