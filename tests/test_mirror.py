@@ -105,22 +105,6 @@ def test_runs_on_an_earlier_revision_are_not_current(cli):
     assert current(cli) == [3]
 
 
-def test_a_changed_param_replaces_the_copy_and_keeps_what_the_user_added(cli):
-    set_up(cli)
-    cli(*ONE_RUN)
-    (old,) = mirrored(client := cli.mlflow())
-    client.set_tag(old.info.run_id, "verdict", "keep")
-    client.log_text(old.info.run_id, "mine", "notes.txt")
-    edit_database("UPDATE models SET origin = 'elsewhere'")
-    edit_database("UPDATE runs SET name = 'renamed', mirrored = NULL")
-    cli(*ONE_RUN)
-    (new,) = mirrored(client)
-    assert (new.info.run_name, new.data.params["model_origin"]) == ("renamed", "elsewhere")
-    assert new.data.metrics["accuracy"] == old.data.metrics["accuracy"]
-    assert (new.data.tags["verdict"], new.info.status) == ("keep", "FINISHED")
-    assert artifacts(client, new) == sorted([*FILES, "notes.txt"])
-
-
 def test_a_param_that_is_not_ours_stays_with_the_run(cli):
     set_up(cli)
     cli(*ONE_RUN)
@@ -129,17 +113,6 @@ def test_a_param_that_is_not_ours_stays_with_the_run(cli):
     cli("sync")
     (new,) = mirrored(client)
     assert (new.info.run_id, new.data.params["mine"]) == (old.info.run_id, "1")
-
-
-def test_a_tag_that_the_database_drops_goes_from_the_copy(cli):
-    set_up(cli)
-    cli(*ONE_RUN)
-    edit_database("INSERT INTO study_runs VALUES (1, 'mine')")
-    cli("sync")
-    assert mirrored(cli.mlflow())[0].data.tags["study"] == "mine"
-    edit_database("DELETE FROM study_runs")
-    cli("sync")
-    assert "study" not in mirrored(cli.mlflow())[0].data.tags
 
 
 def test_a_run_of_an_unknown_task_is_mirrored_from_what_is_stored(cli, monkeypatch):

@@ -23,6 +23,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 SERVER_SECONDS = 4  # the longest that a command waits for a server once its own work is done
+BACKLOG_SECONDS = 1.5  # what a command spends on runs that are not its own
+EDIT_SECONDS = 4  # the same for a command that runs nothing, but may have edited a whole group
 TICK_SECONDS = 5
 
 
@@ -61,7 +63,8 @@ class Mirror:
         if self._workspace.mirrors and not self._stale:
             self._updated = time.monotonic()
             own = frozenset(self._own)
-            self._submit(lambda session: session.update(own))
+            seconds = BACKLOG_SECONDS if own else EDIT_SECONDS
+            self._submit(lambda session: session.update(own, seconds))
 
     def tick(self) -> None:
         """Call often. Passes on put-off updates, and the progress of live runs."""
@@ -72,7 +75,7 @@ class Mirror:
         """Log a folder of files as a run of the reports experiment."""
         if not self._workspace.mirrors:
             return
-        self._submit(lambda session: session.prepare_reports())
+        self._submit(lambda session: None)  # to see whether MLflow answers
         if not (failure := self._wait()):
             self._submit(lambda session: session.publish(name, folder, params))
             failure = self._wait(patient=True)  # it has answered, and each request is bounded

@@ -3,43 +3,49 @@
 import logging
 import time
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from math import inf
+from math import inf, nan
 from pathlib import Path
+from typing import Any
+from uuid import uuid4
 
 from filelock import Timeout
+from mlflow.entities import Run as Copy
 from mlflow.entities import ViewType
 from mlflow.exceptions import MlflowException
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, Row, delete, select, update
 
 from tracker.errors import TrackerError
+from tracker.hashing import content_hash
 from tracker.redaction import one_line
-from tracker.storage.tables import RemovedRun, Run
+from tracker.storage.tables import RemovedRun, Run, RunMetric
 from tracker.storage.workspace import Workspace
-from tracker.tracking.mirror import target, views
+from tracker.tracking.mirror import contents, target, views
 from tracker.tracking.mirror.connection import BUSY_SECONDS, open_client
-from tracker.tracking.mirror.copies import DISCARDED, UNFINISHED, Copier, as_strings
+from tracker.tracking.mirror.contents import GROUP_PARAM, GROUP_TAG, Contents, Point
+from tracker.tracking.mirror.copies import TOKEN_TAG, Copies
 from tracker.tracking.mirror.experiments import Experiments
 
-BACKLOG_SECONDS = 1.5  # what a command spends on runs that are not its own
+UNFINISHED = "unfinished"  # in `runs.mirrored`, while a run is copied and if that fails
 
 
 class Session:
     def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.client = workspace, open_client(workspace)
+        self.workspace, self.db, self.client = workspace, workspace.db, open_client(workspace)
         self.experiments = Experiments(workspace, self.client)
-        self.copier = Copier(self.experiments)
+        self.copies = Copies(self.experiments)
+        self._level_groups: set[str] = set()
         self._failures: list[str] = []
 
-    def update(self, own: Collection[int], backlog_seconds: float = BACKLOG_SECONDS) -> None:
-        """Mirror a command's own runs, and a little of any backlog."""
+    def update(self, own: Collection[int], backlog_seconds: float) -> None:
+        """Mirror a command's own runs, and for some seconds any others that lag."""
         in_progress = target.is_mirrored(self.workspace) & (Run.status == "running")
-        self._mirror(target.is_behind(self.workspace) | in_progress, own, backlog_seconds)
+        self._mirror_all(target.is_behind(self.workspace) | in_progress, own, backlog_seconds)
 
     def sync(self) -> int:
         """Check every run, also those that were mirrored once. Gives their number."""
-        return self._mirror(target.is_mirrored(self.workspace), (), inf)
+        return self._mirror_all(target.is_mirrored(self.workspace), (), inf)
 
     def links(self) -> dict[str, str]:
         """Catch up, and give the end of the URL of each view."""
@@ -47,45 +53,34 @@ class Session:
             self.update((), inf)
         return {
             f"{kind} {dataset}".strip(): link
-            for kind in (*self.workspace.tasks, target.REPORTS)
+            for kind in (*self.workspace.tasks, target.CURVES, target.REPORTS)
             for dataset, link in self._lay_out(kind).items()
         }
 
-    def prepare_reports(self) -> None:
-        self.experiments.ensure(target.REPORTS)
-        self._lay_out(target.REPORTS)
-        self._delete_revived()
+    def publish(self, name: str, folder: Path, params: Mapping[str, object]) -> None:
+        wanted = Contents(target.REPORTS, uuid4().hex, name, contents.as_strings(params))
+        if copy := self.copies.write(wanted, []):
+            self.client.log_artifacts(copy.info.run_id, str(folder))
+        self._tidy([target.REPORTS])
 
-    def publish(self, name: str, folder: Path, params: dict[str, str]) -> None:
-        reports = self.experiments.ensure(target.REPORTS)
-        report = self.client.create_run(reports, run_name=name)
-        self.copier.log(report, params=as_strings(params))
-        status = "FAILED"
-        try:
-            self.client.log_artifacts(report.info.run_id, str(folder))
-            status = "FINISHED"
-        finally:
-            self.client.set_terminated(report.info.run_id, status)
-
-    def _mirror(self, which: ColumnElement[bool], own: Collection[int], seconds: float) -> int:
-        query = select(Run.id, Run.kind, Run.mirrored).where(which).order_by(Run.id)
-        runs, mark = self.workspace.db.rows(query), target.mark(self.workspace)
+    def _mirror_all(self, which: ColumnElement[bool], own: Collection[int], seconds: float) -> int:
+        runs = self.db.rows(select(Run.id, Run.kind, Run.mirrored).where(which).order_by(Run.id))
         # A run that this MLflow has needs only a tag or a status. One that failed before goes last.
+        mark = target.mark(self.workspace)
         urgent = {r.id for r in runs if r.id in own or (r.mirrored or "").startswith(mark)}
         runs.sort(key=lambda run: (run.id not in urgent, run.mirrored == UNFINISHED))
-        self._forget_removed()
+        for (token,) in self.db.rows(select(RemovedRun.token)):
+            with self._noting_failure("a removed run"):
+                self._forget(token)
         for run in runs:
             if seconds < 0:
                 self._failures.append("it has earlier runs to catch up on")
                 break
             began = time.monotonic()
             with self._noting_failure(f"run {run.id}"):
-                self.copier.mirror(run.id, edited=run.mirrored in (None, UNFINISHED))
+                self._mirror(run.id)
             seconds -= 0 if run.id in urgent else time.monotonic() - began
-        for kind in {run.kind for run in runs}:
-            self._lay_out(kind)
-        self._empty_moved_experiments()
-        self._delete_revived()
+        self._tidy({run.kind for run in runs})
         if self._failures:
             first, *others = self._failures
             raise TrackerError(f"{first} (and {len(others)} more)" if others else first)
@@ -102,31 +97,81 @@ class Session:
             self.experiments.refresh()
             self._failures.append(f"{subject}: {one_line(error)[:200].rstrip('.')}")
 
-    def _forget_removed(self) -> None:
-        for (token,) in self.workspace.db.rows(select(RemovedRun.token)):
-            with self._noting_failure("a removed run"):
-                for copy in filter(self.copier.owns, self.copier.copies(token)):
-                    self.copier.discard(copy)
-                with self.workspace.db.write() as connection:
-                    connection.execute(delete(RemovedRun).filter_by(token=token))
+    def _mirror(self, run_id: int) -> None:
+        this = update(Run).filter_by(id=run_id)
+        with self.db.write() as connection:
+            connection.execute(this.values(mirrored=UNFINISHED))
+        state, current = target.state(self.workspace), target.is_current()
+        query = select(Run, state.label("state"), current.label("current"))
+        for run in self.db.rows(query.where(Run.id == run_id)):  # none if it was just removed
+            self._write(run)
+            with self.db.write() as connection:  # an edit made meanwhile leaves it behind
+                connection.execute(this.filter_by(mirrored=UNFINISHED).values(mirrored=run.state))
 
-    def _delete_revived(self) -> None:
-        while revived := self.copier.copies(DISCARDED, ViewType.ACTIVE_ONLY):
-            for copy in revived:
-                self.client.delete_run(copy.info.run_id)
+    def _write(self, run: Row[Any]) -> None:
+        found = self.copies.find(run.token)
+        task = self.workspace.task_of(run) if run.kind in self.workspace.tasks else None
+        if task:
+            params = task.params(self.workspace)
+        else:  # keep what was logged where the task is installed
+            params = dict(found[0].data.params) if found else run.spec
+        wanted = contents.of_run(self.db, run, params)
+        self._write_curves([wanted.params, *(copy.data.params for copy in found)])
+        if not (copy := self.copies.write(wanted, found)):
+            return
+        if task and task.live and copy.data.metrics.get("progress") != run.progress:
+            self.copies.log(copy, [Point("progress", round(100 * run.progress), run.progress)])
+        if run.status == "finished" and not self.copies.has_all_files(copy):
+            stored = self.db.rows(select(RunMetric).filter_by(run_id=run.id))
+            main = {row.metric: row.value for row in stored}
+            self._log_scores(copy, main | {"seconds": (run.timings or {}).get("compute")})
+            if task:
+                record = task.record(self.workspace, run)
+                self._log_scores(copy, {k: v for k, v in record.metrics.items() if k not in main})
+                self.copies.upload(copy, record.artifacts)
 
-    def _empty_moved_experiments(self) -> None:
-        """Bring reports along after a move, and delete the experiments that are left empty."""
+    def _log_scores(self, copy: Copy, scores: Mapping[str, float | None]) -> None:
+        """None goes as NaN, since the parallel plot would draw a missing score as the best."""
+        points = [
+            Point(contents.safe_key(k), 0, nan if v is None else v) for k, v in scores.items()
+        ]
+        self.copies.log(copy, [p for p in points if copy.data.metrics.get(p.metric) != p.value])
+
+    def _write_curves(self, params_of_runs: Iterable[Mapping[str, str]]) -> None:
+        """Call it before a run's copy changes, since only that knows the group it was in."""
+        groups = {params[GROUP_PARAM] for params in params_of_runs if GROUP_PARAM in params}
+        for group in groups - self._level_groups:
+            curves = contents.of_group(self.db, group)
+            for curve in curves:
+                self.copies.write(curve, self.copies.find(curve.token))
+            tokens = {curve.token for curve in curves}
+            for copy in self.copies.find(content_hash(group), GROUP_TAG, ViewType.ACTIVE_ONLY):
+                if copy.data.tags[TOKEN_TAG] not in tokens and self.copies.owns(copy):
+                    self.copies.discard(copy)
+            self._level_groups.add(group)
+
+    def _forget(self, token: str) -> None:
+        found = self.copies.find(token)
+        self._write_curves(copy.data.params for copy in found)
+        for copy in filter(self.copies.owns, found):
+            self.copies.discard(copy)
+        with self.db.write() as connection:
+            connection.execute(delete(RemovedRun).filter_by(token=token))
+
+    def _tidy(self, kinds: Collection[str]) -> None:
+        """After a move, bring reports along and delete the experiments that are left empty."""
+        self.copies.delete_revived()
         for old in self.experiments.all:
             if self.experiments.has_moved(old) and old.lifecycle_stage == "active":
                 if old.name.startswith(self.experiments.prefix + target.REPORTS):
                     reports = self.experiments.ensure(target.REPORTS)
                     for report in self.client.search_runs([old.experiment_id]):
-                        self.copier.replace(report, reports, report.data.params)
-                    self._lay_out(target.REPORTS)
+                        self.copies.replace(report, reports, report.data.params)
                 if not self.client.search_runs([old.experiment_id], max_results=1):
                     self.client.delete_experiment(old.experiment_id)
         self.experiments.refresh()
+        for kind in {*kinds, target.CURVES} if self._level_groups else kinds:
+            self._lay_out(kind)
 
     def _lay_out(self, kind: str) -> dict[str, str]:
         found = self.experiments.find(kind)

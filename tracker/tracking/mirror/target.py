@@ -14,7 +14,7 @@ from tracker.storage.workspace import Workspace
 from tracker.variables import mlflow_prefix
 
 ARTIFACTS = "mlflow-artifacts"
-REPORTS = "reports"  # the one experiment that is not a kind of run
+CURVES, REPORTS = "curves", "reports"  # the experiments that are not a kind of run
 
 
 class MirrorRefused(TrackerError):
@@ -54,8 +54,9 @@ def is_current() -> ColumnElement[bool]:
     """The runs that the views show, and that are on their dataset's newest revision."""
     other = aliased(Dataset)
     newer = exists().where(other.name == Dataset.name, other.revision > Dataset.revision)
-    shown = select(table("current_runs", column("run_id")))
-    return Run.id.in_(shown) & Run.dataset_id.in_(select(Dataset.id).where(~newer))
+    newest = select(Dataset.id).where(~newer).correlate(None)
+    shown = table("current_runs", column("run_id"))
+    return exists().where(shown.c.run_id == Run.id) & Run.dataset_id.in_(newest)
 
 
 def is_mirrored(workspace: Workspace) -> ColumnElement[bool]:

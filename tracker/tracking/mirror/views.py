@@ -11,6 +11,7 @@ from sqlalchemy import func, select
 from tracker.hashing import content_hash
 from tracker.storage.tables import Dataset, Run
 from tracker.storage.workspace import Workspace
+from tracker.tracking.mirror.target import CURVES
 
 # The tags' format is internal to MLflow's interface. A browser test holds us to it.
 VIEW_TAG = "mlflow.sharedViewState."
@@ -42,8 +43,8 @@ def lay_out(
     query = select(Dataset.name, func.max(func.length(Run.name))).select_from(Run)
     query = query.outerjoin(Dataset).where(Run.kind == kind).group_by(Dataset.name)
     datasets = workspace.db.rows(query.order_by(func.count().desc(), Dataset.name))
-    views = {}
-    for dataset, longest_name in datasets or [(None, TABLE_PIXELS)]:
+    views: dict[str, str] = {}
+    for dataset, longest_name in [tuple(row) for row in datasets] or [(None, 60)]:
         state = json.dumps(_view_state(dataset, shown, longest_name))
         views.setdefault(f"{VIEW_TAG}main", state)  # the busiest dataset, for links without one
         if dataset:
@@ -58,6 +59,8 @@ def lay_out(
                 client.delete_experiment_tag(experiment.experiment_id, key)
 
     table = f"#/experiments/{experiment.experiment_id}/runs?workflowType=machine_learning"
+    if kind == CURVES:
+        table += "&compareRunsMode=CHART"
     names = {key: json.loads(value).get("name") for key, value in views.items()}
     links = {
         name or "": f"{table}&viewStateShareKey={key.removeprefix(VIEW_TAG)}"
