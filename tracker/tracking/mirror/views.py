@@ -106,7 +106,7 @@ def _current_runs_on(dataset: str) -> str:
 def _description(present: str, links: dict[str, str]) -> str:
     """Only the line of links is ever rewritten, so what a user adds stays."""
     if "" in links:
-        line = f"{HEADLINE} [Open the table of runs.]({links['']})"
+        line = f"{HEADLINE} [Open the runs.]({links['']})"
     else:
         listed = ", ".join(f"[{_as_text(name)}]({link})" for name, link in links.items())
         line = f"{HEADLINE} Current runs, best first: {listed}."
