@@ -21,7 +21,7 @@ from tracker.tasks.analogies.solvers import (
 from tracker.tasks.analogies.spelling import spelling
 from tracker.vectors.model import Vectors
 
-FITS_AT_ONCE = 500
+FITS_AT_ONCE = 400  # each holds several numbers for every word of its category
 
 
 def cos_add(questions: Questions) -> Formula:

@@ -13,8 +13,8 @@ from tracker.tasks.analogies.pairs import Pairs, embed_pairs
 from tracker.tasks.analogies.suite import Category, Suite, count_questions
 from tracker.vectors.model import Vectors
 
-# Work is done in blocks, since a search holds some 200 bytes a question and 20 kB a pair.
-QUESTIONS_AT_ONCE, PAIRS_AT_ONCE = 1_500_000, 5000
+# Work is done in blocks, since a search holds some 250 bytes a question and 20 kB a pair.
+QUESTIONS_AT_ONCE, PAIRS_AT_ONCE = 1_000_000, 5000
 
 
 @dataclass(frozen=True)

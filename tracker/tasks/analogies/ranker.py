@@ -134,20 +134,20 @@ def _learn(questions: Questions, centre: Floats) -> Iterator[Examples]:
 def predict_targets(sources: Floats, targets: Floats, others: Bools, asked: Ints) -> Floats:
     """For each asked pair, its target by a ridge regression on its `others`, (asked, dim).
 
-    One inverse serves every fit: with A the inverse of the penalised Gram matrix, the residuals of
-    any pairs G, when they are left out, are (A_GG)⁻¹ (A y)_G.
+    One fit serves them all: with H its hat matrix and r its residuals, the residuals of any pairs
+    G, when they are left out, are (I − H_GG)⁻¹ r_G.
     """
-    n = len(sources)
-    # The border of ones gives the regression an intercept with no penalty.
-    bordered = np.pad(sources @ sources.T + RIDGE_PENALTY * np.eye(n), (0, 1), constant_values=1)
-    bordered[n, n] = 0
-    a = np.linalg.inv(bordered)[:n, :n]
-    dual = a @ (targets - CARRIED_OVER * sources)
-    predictions = targets[asked]
+    coordinates = np.linalg.qr(sources.T, mode="r").T  # as many as the pairs, if those are fewer
+    x = np.hstack([coordinates, np.ones((len(sources), 1))])
+    penalty = np.diag([RIDGE_PENALTY] * coordinates.shape[1] + [0])  # none on the intercept
+    to_weights = np.linalg.solve(x.T @ x + penalty, x.T)
+    y = targets - CARRIED_OVER * sources
+    residuals, predictions = y - x @ (to_weights @ y), targets[asked]
     for prediction, pair, own in zip(predictions, asked, others, strict=True):
         left_out = np.flatnonzero(~own)
+        hat = x[left_out] @ to_weights[:, left_out]
         prediction -= (
-            np.linalg.solve(a[np.ix_(left_out, left_out)], left_out == pair) @ dual[left_out]
+            np.linalg.solve(np.eye(len(hat)) - hat, left_out == pair) @ residuals[left_out]
         )
     return predictions
 

@@ -18,7 +18,7 @@ from tracker.tasks.analogies.questions import Questions, SearchResult
 from tracker.vectors.model import Vectors
 
 TILE = 1024
-TILE_CELLS = 2**22  # tiles narrow for suites of over 4,096 pairs, to bound memory
+TILE_CELLS = 2**21  # tiles narrow for over 2,048 pairs, to bound memory
 TARGETS_IN_CACHE, EXAMPLES_IN_CACHE = 4, 64
 TIE = 2e-7  # scores this close differ by float32 rounding alone: the earlier row wins
 
