@@ -41,6 +41,7 @@ _SHADES = LinearSegmentedColormap.from_list("shades", [*_ORANGES, *_BLUES], N=25
 _STYLE: dict[str, Any] = {
     "font.size": 9,
     "text.color": INK,
+    "text.hinting": "no_hinting",  # quicker, and at this resolution as sharp
     "text.parse_math": False,  # users' words may hold $
     "svg.fonttype": "none",  # words can be searched and copied
 }
