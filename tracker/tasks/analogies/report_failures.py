@@ -14,8 +14,8 @@ from tracker.tasks.analogies.failures import FailedQuestions
 from tracker.tasks.analogies.outcomes import NEAR_MISS_RANK, Outcome
 
 EXAMPLES = 3  # of each category
-WORST = 10  # pairs
-NAMED = 3  # the worst categories, in the findings
+WORST = 10  # pairs, or categories, that are listed
+NAMED = 3  # the worst categories, whose mistakes the findings describe
 FAILING = 0.5  # a category fails if its accuracy is lower
 
 _MEANINGS = {  # in the order of `Outcome`
@@ -77,7 +77,7 @@ def failures(
     meanings = [(_NAMES[name], _MEANINGS[name]) for name in checked]
     others = [run for run in runs[1:] if run.method == best.method]
     return [
-        *map(Finding, _findings(best, counts[counts.run_id == best.run_id].rename(index=labels))),
+        *map(Finding, _findings(best, counts[counts.run_id == best.run_id], labels)),
         Table(["outcome", "meaning"], meanings, "A question gets the first outcome that applies"),
         Bars(f"outcomes {suite}", f"Outcomes on {suite}", means, colours, notes=notes),
         *in_detail(best),
@@ -85,14 +85,16 @@ def failures(
     ]
 
 
-def _findings(run: FinishedRun, counts: pd.DataFrame) -> list[str]:
+def _findings(run: FinishedRun, counts: pd.DataFrame, labels: dict[str, str]) -> list[str]:
     """From one run's counts of outcomes, with a row for each category."""
     answered = counts[counts.answerable > 0]
     answered = answered.assign(accuracy=answered.correct / answered.answerable)
     failing = answered[answered.accuracy < FAILING].sort_values("accuracy", kind="stable")
-    where = f"{len(failing)} of {len(answered)} categories" if len(failing) else "no category"
+    where = "no category"
+    if len(failing):
+        where = f"{len(failing)} of {len(answered)} categories: {enumerated(failing.index, WORST)}"
     findings = [f"With {run.method}, {run.model} fails most answerable questions in {where}."]
-    for category, row in failing.head(NAMED).iterrows():
+    for category, row in failing.head(NAMED).rename(index=labels).iterrows():
         commonest = max(_MISTAKES, key=lambda outcome: row.get(outcome, 0))
         findings.append(
             f"In {category} it gets {percent(row.accuracy)} right. In "
