@@ -269,6 +269,38 @@ def test_other_weights_need_another_name(cli, command, bert):
     assert "already named" in cli.error(*command(source=bert))
 
 
+def test_layers_can_join_a_group_later(cli, command):
+    cli(*command("--layers", 3))
+    cli(*command("--layers", "0,1"))
+    assert [model["step"] for model in cli.json("models", "list", "e")] == [0, 1, 3]
+
+
+def test_a_group_is_one_recipe(cli, command):
+    cli(*command("--layers", 3))
+    assert "made otherwise" in cli.error(*command("--layers", 1, "--pooling", "last"))
+
+
+def test_a_models_name_is_refused_before_any_work(cli, command):
+    assert "already named 'words'" in cli.error(*command(name="words"))
+    assert cli.json("runs", "list") == []
+
+
+def test_a_removed_layer_is_not_passed_over(cli, command):
+    cli(*command())
+    cli("models", "remove", "e-L1", "--yes")
+    assert "e-L1 was removed: get it back with --layers 1." in cli.error(*command())
+    cli(*command("--layers", 1))
+    assert len(encoded(cli)) == 4
+
+
+def test_a_study_can_sweep_the_pooling(cli, command, bert):
+    (study := bert.parent / "study.toml").write_text(
+        '[encode.e]\nfrom = "bert"\nlayers = [2]\nwords_of = ["words"]\npooling = ["first", "last"]'
+    )
+    cli("run", "study", study)
+    assert encoded(cli) == ["e-pooling-first-L2", "e-pooling-last-L2"]
+
+
 def test_weights_changed_while_queued_are_refused(cli, command, bert):
     cli(*command("--enqueue-only", source=bert))
     build("xlmr", bert)

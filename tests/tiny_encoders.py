@@ -26,8 +26,7 @@ def build(kind, folder):
         "gpt2": (transformers.GPT2Tokenizer(), 310, transformers.GPT2Config),
     }[kind]
     tokenizer = blank.train_new_from_iterator(TEXT * 3, size, show_progress=False)
-    if kind != "gpt2":
-        shape |= {"intermediate_size": 32}
+    shape |= {"bos_token_id": 0, "eos_token_id": 0} if kind == "gpt2" else {"intermediate_size": 32}
     torch.manual_seed(0)
     transformers.AutoModel.from_config(config(vocab_size=len(tokenizer), **shape)).save_pretrained(
         folder

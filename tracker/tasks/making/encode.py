@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
@@ -15,7 +15,8 @@ from tracker.hashing import content_hash
 from tracker.storage.datasets import dataset_names, dataset_words
 from tracker.storage.metadata import Metadata
 from tracker.storage.model_files import load_model
-from tracker.storage.models import BUILTIN, Groups, expand_groups, stored_model
+from tracker.storage.models import BUILTIN, Groups, expand_groups, name_taken, stored_model
+from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.task import Computation, ModelShape, Shapes, incidental, resolved
 from tracker.tasks.making.building import BuiltModel, build
@@ -106,6 +107,8 @@ class Encode(MakeModel):
         known = dict.fromkeys(_all_datasets(workspace)) | {**shapes}
         validate_choices("model or dataset", self.words_of, known)
         super().check(workspace, known)
+        if self.model_group in shapes:
+            raise name_taken(self.model_group)
 
     def resolve(self, workspace: Workspace) -> Self:
         task = replace(self._located, words_digest=content_hash(self._words(workspace)))
@@ -113,6 +116,7 @@ class Encode(MakeModel):
             digest = corpus_digest(Path(self.corpus), self.encoding)
             task = replace(task, corpus=str(Path(self.corpus).resolve()), corpus_digest=digest)
         task.claim_names(workspace)
+        task._check_group(workspace)
         return task
 
     def repair(self, workspace: Workspace) -> None:
@@ -164,6 +168,22 @@ class Encode(MakeModel):
         config = Checkpoint(encoder, revision).config()
         depth, dim = config.num_hidden_layers, config.hidden_size
         return replace(self, encoder=encoder, revision=revision, depth=depth, dim=dim)
+
+    def _check_group(self, workspace: Workspace) -> None:
+        """More layers may join a group, but only if they are made in the same way."""
+        m, layers = StoredModel, self._layers_by_name()
+        query = select(m.name, Run.kind, Run.spec).outerjoin(Run, Run.id == m.made_by)
+        members = workspace.db.rows(query.where(m.model_group == self.name))
+        for member in members:
+            maker = Encode(**member.spec) if member.kind == self.kind else None
+            if not maker or replace(maker, layers=self.layers).identity() != self.identity():
+                raise TrackerError(
+                    f"The group {self.name} was made otherwise: choose another name."
+                )
+        stored = {member.name for member in members}
+        if (gone := layers.keys() - stored) and gone != layers.keys():
+            numbers = ",".join(str(layer) for name, layer in layers.items() if name in gone)
+            raise TrackerError(f"{min(gone)} was removed: get it back with --layers {numbers}.")
 
     def _layers_by_name(self) -> dict[str, int]:
         spaced = [round(i * self.depth / (DEFAULT_LAYERS - 1)) for i in range(DEFAULT_LAYERS)]
