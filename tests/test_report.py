@@ -318,6 +318,14 @@ def test_a_baseline_is_named_as_one_and_never_leads(cli):
     assert "model is significantly behind the spelling baseline (1.000)" in found
 
 
+def test_findings_name_replicates_by_their_group(cli):
+    run_models(cli, one=related(1.5, seed=1), two=related(1.5, seed=2))
+    for seed, name in enumerate(["one", "two"]):
+        cli("models", "edit", name, "--group", "recipe", "--param", f"seed={seed}")
+        cli("run", "analogies", "--model", name, "--suite=suite", "--method=3cosavg")
+    assert findings(cli).startswith("With recipe, 3cosavg ")
+
+
 def test_a_leaking_method_never_leads(cli):
     run_models(cli, model=related(1.5))
     cli("run", "analogies", "--model=model", "--suite=suite", "--method=3cosavg-insample")

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tracker.analysis.comparison import Comparison, compare_runs
+from tracker.analysis.comparison.replicates import row_names
 from tracker.analysis.report.blocks import (
     Block,
     Cell,
@@ -63,8 +64,12 @@ def ranking(
     workspace: Workspace, runs: Sequence[FinishedRun]
 ) -> tuple[list[Block], list[FinishedRun]]:
     """Models against each other, and each model's methods. Also gives the runs, best first."""
+    names = row_names(runs)  # replicates share a row
     ranked = [run for run in runs if not run.is_baseline] or runs
-    counts = {"models": len({r.model for r in ranked}), "methods": len({r.method for r in ranked})}
+    counts = {
+        "models": len({names[r.model] for r in ranked}),
+        "methods": len({r.method for r in ranked}),
+    }
     across, *also = [axis for axis, count in counts.items() if count > 1] or ["models"]
     runs = sorted(runs, key=lambda run: -run.vocabulary)  # of two that tie, the larger comes first
     comparison = compare_runs(workspace, runs, across=across)
@@ -72,9 +77,9 @@ def ranking(
         _overall(comparison.scores).query("not is_baseline").groupby("run_id").value.max().dropna()
     )
     runs = sorted(runs, key=lambda r: (r.is_baseline, r.leaks, -scores.get(r.run_id, -2)))
-    best = runs[0]
+    best, model = runs[0], names[runs[0].model]
 
-    within = best.method if across == "models" else best.model
+    within = best.method if across == "models" else model
     findings = _findings(comparison, within)
     if across == "models":
         fair = [r.method for r in runs if r.method != within and not (r.leaks or r.is_baseline)]
@@ -82,8 +87,8 @@ def ranking(
     blocks = _figures(comparison, best.dataset, across)
     if also:
         comparison = compare_runs(workspace, runs, across="methods")
-        if (standing := _standings(comparison).get(best.model)) and len(standing.rivals):
-            findings.append(_findings(comparison, best.model)[0])
+        if (standing := _standings(comparison).get(model)) and len(standing.rivals):
+            findings.append(_findings(comparison, model)[0])
         figures = _figures(comparison, best.dataset, "methods")
         blocks.append(Folded("Methods compared on each model", figures))
     return [*map(Finding, findings), *blocks], runs

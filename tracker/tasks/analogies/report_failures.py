@@ -90,10 +90,11 @@ def _findings(run: FinishedRun, counts: pd.DataFrame, labels: dict[str, str]) ->
     answered = counts[counts.answerable > 0]
     answered = answered.assign(accuracy=answered.correct / answered.answerable)
     failing = answered[answered.accuracy < FAILING].sort_values("accuracy", kind="stable")
-    where = "no category"
+    verdict = "gets at least half of the answerable questions right in every category"
     if len(failing):
         where = f"{len(failing)} of {len(answered)} categories: {enumerated(failing.index, WORST)}"
-    findings = [f"With {run.method}, {run.model} fails most answerable questions in {where}."]
+        verdict = f"fails most answerable questions in {where}"
+    findings = [f"With {run.method}, {run.model} {verdict}."]
     for category, row in failing.head(NAMED).rename(index=labels).iterrows():
         commonest = max(_MISTAKES, key=lambda outcome: row.get(outcome, 0))
         findings.append(
