@@ -16,12 +16,13 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
+from tracker.tasks.probing.folds import FOLDS
 from tracker.tasks.probing.grammemes import GRAMMEMES, dictionary_labels
 from tracker.tasks.probing.labels import LabelSet
 from tracker.tasks.probing.pipeline import fit_pipeline, input_frame
 from tracker.tasks.probing.problem import ProbingDataset, build_dataset
 from tracker.tasks.probing.scores import weighted_f1
-from tracker.tasks.probing.settings import CLASSIFIERS, FOLDS, Classifier, Settings
+from tracker.tasks.probing.settings import CLASSIFIERS, Classifier, Settings
 from tracker.vectors.builtin import read_builtin
 from tracker.vectors.store import open_model, write_model
 
@@ -34,9 +35,7 @@ def measure(classifier: Classifier, data: ProbingDataset, folds: int) -> tuple[f
     inputs, predicted = input_frame(data.keys, data.vectors), np.zeros_like(data.y)
     for fold in range(folds):
         train, test = data.training_rows(fold), data.folds == fold
-        pipeline = fit_pipeline(
-            classifier, "vectors", inputs.iloc[train], data.y[train], data.seed, lambda: None
-        )
+        pipeline = fit_pipeline(classifier, "vectors", data, data.y, train)
         predicted[test] = pipeline.predict(inputs[test])
     scored = (data.y >= 0) & (data.folds < folds)
     return process_time() - start, weighted_f1(data.y[scored], predicted[scored])
@@ -67,7 +66,7 @@ def main() -> None:
     with TemporaryDirectory() as store, threadpool_limits(1):
         write_model(read_builtin(), Path(store) / "model")
         model = open_model(Path(store) / "model")
-        sample = LabelSet(labels[arguments.tasks[0]].words[::50])
+        sample = LabelSet(labels[arguments.tasks[0]].words[::50], of_lemmas=True)
         for name in PEERS:  # compile and import before any clock runs
             measure(CLASSIFIERS[name], build_dataset(model, sample, Settings(name)), 1)
         for task, words in labels.items():

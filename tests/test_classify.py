@@ -60,7 +60,7 @@ def test_the_baselines_predictions_are_stored(cli, imported):
     imported("kinds")
     cli("run", "classify", "--model", "toy", "--task", "kinds", "--classifier", "svm")
     (scores,) = cli.sql("SELECT * FROM classification_scores")
-    for baseline in ("majority", "spelling"):
+    for baseline in ("majority", "frequency", "spelling"):
         rows = cli.sql(
             "SELECT label, predicted FROM baseline_predictions JOIN labelled_words "
             f"USING (position) WHERE baseline = '{baseline}'"
@@ -87,5 +87,5 @@ def test_a_refused_run_says_why_and_the_others_finish(cli, imported):
     assert "vectors, spelling, both" in cli.error(*run, "--features", "sounds")
     result = cli.attempt(*run, "--task", "lopsided")
     assert result.status != 0
-    assert "knows 3 of the 13 words labelled 'b', fewer than the 5 folds" in result.stderr
+    assert "too few words labelled 'b', and no two classes are left" in result.stderr
     assert cli.sql("SELECT task FROM classification_scores") == [{"task": "kinds"}]

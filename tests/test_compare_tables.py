@@ -124,7 +124,13 @@ def test_the_wide_table_has_the_scores_of_the_long_one(cli):
     options = "--method", "3cosadd", "--method", "svm"
     long = cli.json("compare", *options)
     wide = {row.pop("model"): row for row in cli.json("compare", *options, "--wide")}
-    assert list(wide)[2:] == ["blunt", "only-b baseline", "spelling baseline", "majority baseline"]
+    assert list(wide)[2:] == [
+        "blunt",
+        "only-b baseline",
+        "spelling baseline",
+        "frequency baseline",
+        "majority baseline",
+    ]
     for row in long:
         if row["level"] == "dataset" and not row["versus_model"]:
             column = {"nature": "nature 3cosadd", "ending": "ending svm"}[row["dataset"]]

@@ -22,11 +22,16 @@ from tracker.tasks.analogies import files as analogy_files
 from tracker.tasks.analogies.files import read_analogies, write_analogies
 from tracker.tasks.analogies.suite import Category, Pair
 from tracker.tasks.probing.files import read_labels, write_labels
+from tracker.tasks.probing.labels import LabelledWord, LabelSet
 from tracker.tasks.similarity.files import read_similarity, write_similarity
 from tracker.tasks.similarity.pairs import SimilarityPair
 from tracker.text import sheets
 from tracker.text.keys import Word
 from tracker.text.spreadsheet import as_text, from_text
+
+
+def labelled(*rows):
+    return LabelSet(tuple(LabelledWord(*row) for row in rows))
 
 
 def pair(source, *targets, pos=(None, None)):
@@ -89,13 +94,13 @@ KINDS = {
             ["кот", "живое"],
         ],
         ["Слово", "Класс"],
-        [
+        labelled(
             (Word("1e5"), "вещь"),
             (Word("nan"), "вещь"),
             (Word("ёж"), "живое"),
             (Word("кот"), "живое"),
             (Word("новый год"), "вещь"),
-        ],
+        ),
     ),
     "similarity": (
         read_similarity,
@@ -336,13 +341,13 @@ def test_labels_have_one_row_per_key(tmp_path):
         "#кот;да;\nдом;;\nя;;\nя;да;"
     )
     reading = read_labels(saved(tmp_path / "labels.csv", table))
-    assert reading.content == [
+    assert reading.content == labelled(
         (Word("#кот"), "да"),
         (Word("везти", "V"), None),
         (Word("дом"), None),
         (Word("ёж", "NOUN"), "неживое"),
         (Word("я"), "да"),
-    ]
+    )
     assert reading.notes == (
         "Left out 1 repeated word: 'еж'.",
         "Will predict but not score 1 word with conflicting labels: 'везти'.",
@@ -384,7 +389,7 @@ def test_pairs_as_people_type_them(tmp_path, content):
 
 def test_dashes_commas_and_numbers_that_are_data_stay_data(tmp_path):
     labels = read_labels(saved(tmp_path / "signs.txt", "кот - NOUN\nпёс + NOUN\nдом - NOUN"))
-    assert [label for _, label in labels.content] == ["-", "-", "+"]
+    assert [entry.label for entry in labels.content.words] == ["-", "-", "+"]
     for table in (",м,ж\n1,а,б\n1,в,г\n2,д,е\n2,ж,з", "м - ж,а,б\nм - ж,в,г\nм - с,д,е\nм - с,ж,з"):
         assert [len(c.pairs) for c in read_analogies(saved(tmp_path / "a", table)).content][
             -2:
@@ -545,7 +550,9 @@ SUITE = (
     Category("categories", (pair("а", "б", pos=("S", None)), pair("vitamin_a", "г"))),
     *GOOGLE_SUITE,
 )
-LABELS = [(Word(word), [None, "=Да", "-"][i % 3]) for i, word in enumerate(sorted(AWKWARD))]
+LABELS = labelled(
+    *((Word(word), [None, "=Да", "-"][i % 3]) for i, word in enumerate(sorted(AWKWARD)))
+)
 SIMILARITY = tuple(SimilarityPair(Word(word), Word("я", "S"), -0.1 - 0.2) for word in AWKWARD)
 EXPORTS = {
     "analogies": (write_analogies, read_analogies, SUITE),

@@ -1,7 +1,8 @@
 """Label sets from the dictionary, and its flags on a user's words."""
 
 from tracker.tasks.probing import grammemes
-from tracker.text.keys import Word
+from tracker.tasks.probing.labels import LabelledWord, LabelSet
+from tracker.text.keys import Word, key
 from tracker.text.readings import lemmas
 
 
@@ -28,9 +29,9 @@ def test_the_dictionary_gives_labels_conflicts_and_flags(monkeypatch):
     ]
     assert (labels["gender"]["сирота"], labels["gender"]["ель"]) == ("common", "feminine")
     assert "ножницы" not in labels["gender"]
-    assert found["animacy"]["москва"] == (("москва", "PROPN"), "inanimate", False, True, False)
-    assert found["animacy"]["печь"] == (("печь", "NOUN"), "inanimate", True, False, False)
-    assert found["aspect"]["мыться"] == (("мыться", "VERB"), "imperfective", False, False, True)
+    assert found["animacy"]["москва"][:5] == (("москва", "PROPN"), "inanimate", False, True, False)
+    assert found["animacy"]["печь"][:5] == (("печь", "NOUN"), "inanimate", True, False, False)
+    assert found["aspect"]["мыться"][:5] == (("мыться", "VERB"), "imperfective", False, False, True)
 
 
 def test_all_lemmas_are_listed_once_by_key():
@@ -40,10 +41,11 @@ def test_all_lemmas_are_listed_once_by_key():
     assert not {"ёлка", "читала"} & set(keys)
 
 
-def test_a_users_words_are_sorted_and_flagged():
+def test_a_users_words_are_flagged():
     words = [Word("ёлка"), Word("гусь"), Word("мылась"), Word("гуглиться"), Word("ыыы", "PROPN")]
-    described = grammemes.describe([(word, "x") for word in [*words, Word("стекло")]])
-    assert [(w.word.text, *w[2:]) for w in described.words if w.word.text != "гусь"] == [
+    words = sorted([*words, Word("стекло")], key=lambda word: key(word.text))
+    described = grammemes.describe(LabelSet(tuple(LabelledWord(word, "x") for word in words)))
+    assert [(w.word.text, *w[2:5]) for w in described.words if w.word.text != "гусь"] == [
         ("гуглиться", False, False, True),
         ("ёлка", False, False, False),
         ("мылась", False, False, True),
@@ -51,3 +53,10 @@ def test_a_users_words_are_sorted_and_flagged():
         ("ыыы", False, True, False),
     ]
     assert not described.words[1].is_reflexive
+
+
+def test_words_marked_as_varying_are_in_conflict(monkeypatch):
+    monkeypatch.setattr(grammemes, "lemmas", lambda: ["кофе", "кукла", "робот"])
+    sets = grammemes.dictionary_labels(["animacy", "gender"])
+    assert [entry.label for entry in sets["animacy"].words] == ["inanimate", None, None]
+    assert [entry.label for entry in sets["gender"].words] == [None, "feminine", "masculine"]

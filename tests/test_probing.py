@@ -148,9 +148,9 @@ def test_results_do_not_depend_on_threads(worlds, cache, classifier, features):
 
 def test_folds_are_stratified_and_seeded():
     y = np.random.default_rng(6).choice(4, 203, p=[0.05, 0.15, 0.3, 0.5])
-    folds = assign_folds(y, 0)
+    folds = assign_folds(y, np.arange(203), 0)
     assert all(np.ptp(np.bincount(folds[y == k], minlength=5)) <= 1 for k in range(4))
-    assert not np.array_equal(folds, assign_folds(y, 1))
+    assert not np.array_equal(folds, assign_folds(y, np.arange(203), 1))
 
 
 def test_a_word_has_the_same_fold_under_every_model(worlds, tmp_path):
@@ -162,7 +162,7 @@ def test_a_word_has_the_same_fold_under_every_model(worlds, tmp_path):
 
 def test_sampled_inner_folds_keep_even_the_rarest_class():
     y = np.array([0] * 997 + [1])
-    for train, validation in inner_splits(y, 0, 90):
+    for train, validation in inner_splits(y, np.arange(998), 0, 90):
         assert set(y[train]) == {0, 1}
         assert not set(train) & set(validation)
         assert 80 < len(train) + len(validation) < 100
@@ -235,8 +235,8 @@ def test_unseen_words_get_vectors_from_subwords(tmp_path):
     [
         (["a", "b"] * 5, "has 10 labelled words"),
         (["a"] * 40, "Every word has the label 'a'"),
-        (["a"] * 36 + ["b"] * 4, "knows 4 of the 4 words labelled 'b', fewer than the 5 folds"),
-        (["a"] * 150 + ["b"] * 10, "knows 0 of the 10 words labelled 'b'"),
+        (["a"] * 36 + ["b"] * 4, "too few words labelled 'b', and no two classes are left"),
+        (["a"] * 150 + ["b"] * 10, "too few words labelled 'b'"),
         ([None] * 140 + ["a", "b"] * 10, "knows 10 labelled words"),
     ],
 )

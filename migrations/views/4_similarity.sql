@@ -1,6 +1,6 @@
 CREATE VIEW similarity_scores AS
 SELECT r.run_id, r.model, r.dataset, s.pairs, s.covered, s.spearman, s.pearson, d.revision,
-       s.strict_accuracy, s.coverage
+       s.strict_accuracy, s.coverage, s.average_precision
 FROM current_runs r
 JOIN similarity_runs s ON s.run_id = r.run_id
 JOIN datasets d ON d.id = r.dataset_id;

@@ -194,10 +194,17 @@ def mean(values: Floats) -> Scores:
     return _independent(shares, (values - shares[:, None]) / n, n)
 
 
-def weighted_f1(labels: Ints, predicted: Ints) -> Scores:
-    """From class numbers, (words,) and (k, words). Influence is by the delta method."""
+def weighted_f1(labels: Ints, predicted: Ints, clusters: Ints | None = None) -> Scores:
+    """From class numbers, (words,) and (k, words). Influence is by the delta method.
+
+    Words with one number in `clusters`, such as the forms of a lemma, are one unit. Uneven
+    clusters count as fewer units, by Kish's effective sample size.
+    """
     classes, n = int(max(labels.max(), predicted.max())) + 1, len(labels)
     support = np.bincount(labels, minlength=classes)
+    _, units, sizes = np.unique(
+        np.arange(n) if clusters is None else clusters, return_inverse=True, return_counts=True
+    )
     shares, influence = [], []
     for guesses in predicted:
         right = guesses == labels
@@ -205,8 +212,8 @@ def weighted_f1(labels: Ints, predicted: Ints) -> Scores:
         f1, weight = 2 * np.bincount(labels, right, classes) / both, support / both
         shares.append(f1 @ support / n)
         gain = (f1 * (1 - weight))[labels] - (f1 * weight)[guesses] + 2 * right * weight[labels]
-        influence.append((gain - shares[-1]) / n)
-    return _independent(np.array(shares), np.array(influence), n)
+        influence.append(np.bincount(units, gain - shares[-1]) / n)
+    return _independent(np.array(shares), np.array(influence), n**2 / (sizes @ sizes))
 
 
 def spearman(ratings: Floats, cosines: Floats) -> Scores:
@@ -240,7 +247,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return list(adjusted.clip(0, 1).tolist())
 
 
-def _independent(shares: Floats, influence: Floats, units: int) -> Scores:
+def _independent(shares: Floats, influence: Floats, units: float) -> Scores:
     covariance = influence @ influence.T
     return Scores(
         shares,

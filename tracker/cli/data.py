@@ -29,9 +29,16 @@ def list_(as_format: AsFormat = Format.table) -> None:
 def import_(
     kind: Annotated[Literal["analogies", "labels", "similarity"], typer.Argument()],
     path: Annotated[
-        Path, typer.Argument(help="CSV, TSV or xlsx; for analogies also Google or BATS.")
+        Path,
+        typer.Argument(
+            help="CSV, TSV or xlsx; for analogies also Google or BATS; for labels also CoNLL-U, "
+            "or a folder of train, dev and test files."
+        ),
     ],
     name: Name,
+    feature: Annotated[
+        str | None, typer.Option(help="A treebank's labels: Case, Number, UPOS, and so on.")
+    ] = None,
     encoding: Encoding = None,
     as_format: AsFormat = Format.table,
 ) -> None:
@@ -42,7 +49,9 @@ def import_(
     from tracker.storage.datasets import import_dataset
     from tracker.tracking.mirror.background import then_mirror
 
-    show(then_mirror(import_dataset)(here(), kind, path, name, encoding), as_format)
+    show(
+        then_mirror(import_dataset)(here(), kind, path, name, encoding, feature=feature), as_format
+    )
 
 
 @app.command()

@@ -80,11 +80,16 @@ def classify(
     ] = None,
     classifier: Annotated[
         list[str] | None,
-        typer.Option(help="svm, forest, mlp or svm-rbf. Repeatable. Default: the first three."),
+        typer.Option(
+            help="svm, forest, mlp, logistic or svm-rbf. Repeatable. Default: the first three."
+        ),
     ] = None,
     features: Annotated[str, typer.Option(help="vectors, spelling or both.")] = "vectors",
     unseen: Annotated[
         bool, typer.Option("--unseen", help="Also words outside a subword model's vocabulary.")
+    ] = False,
+    control: Annotated[
+        bool, typer.Option("--control", help="Also labels random by lemma, for selectivity.")
     ] = False,
     seed: Seed = 0,
     enqueue_only: EnqueueOnly = False,
@@ -103,6 +108,7 @@ def classify(
         all=all,
         features=features,
         unseen=unseen,
+        control=control,
         seed=seed,
         enqueue_only=enqueue_only,
     )

@@ -36,6 +36,7 @@ class DatasetKind(ABC, Generic[T]):
     builtin_origin: ClassVar[str] = "built in"
     # Built-in datasets that are quick to read are stored at set-up, and the others on first use.
     seeded: ClassVar[bool] = False
+    options: ClassVar[Sequence[str]] = ()  # further keyword arguments of `read`
 
     @abstractmethod
     def read(self, path: Path, encoding: str | None) -> Reading[T]: ...
@@ -81,7 +82,12 @@ def set_up(workspace: Workspace) -> None:
 
 
 def import_dataset(
-    workspace: Workspace, kind: str, source: Any, name: str, encoding: str | None = None
+    workspace: Workspace,
+    kind: str,
+    source: Any,
+    name: str,
+    encoding: str | None = None,
+    **options: Any,
 ) -> Table:
     """Store a dataset from a path or a frame. Changed content becomes a new revision."""
     kinds = _kinds(workspace)
@@ -89,8 +95,12 @@ def import_dataset(
     check_name(name)
     if any(name in each.builtin for each in kinds.values()):
         raise TrackerError(f"{name} is a built-in dataset: choose another name.")
-    if isinstance(source, str | PathLike):
-        read, origin = kinds[kind].read(Path(source), encoding), file_name(source)
+    options = {option: value for option, value in options.items() if value is not None}
+    is_path = isinstance(source, str | PathLike)
+    if refused := set(options).difference(kinds[kind].options if is_path else ()):
+        raise TrackerError(f"--{min(refused)} does not apply to {kind if is_path else 'a frame'}.")
+    if is_path:
+        read, origin = kinds[kind].read(Path(source), encoding, **options), file_name(source)
     else:
         read, origin = _read_frame(kinds[kind], source, name), "from Python"
     set_up(workspace)
@@ -133,15 +143,18 @@ def dataset_names(workspace: Workspace, kind: DatasetKind[Any], *, parts: bool =
 
 
 def ready_dataset(workspace: Workspace, name: str) -> Row[Any]:
-    """The latest revision. A built-in dataset is stored if need be."""
+    """The latest revision. A built-in dataset is stored if need be.
+
+    A migration has one stored anew, as a further revision, by changing its origin.
+    """
     with workspace.db.read() as connection:
-        if dataset := _latest(connection, name):
-            return dataset
+        dataset = _latest(connection, name)
     for kind in _kinds(workspace).values():
-        if name in kind.builtin:
+        if name in kind.builtin and not (dataset and dataset.origin == kind.builtin_origin):
             with workspace.observer.task(f"Storing {name}"):
                 _store_builtin(workspace, kind, [name])
-    return require_dataset(workspace, name)
+            return require_dataset(workspace, name)
+    return dataset or require_dataset(workspace, name)
 
 
 def require_dataset(workspace: Workspace, name: str) -> Row[Any]:

@@ -1,7 +1,7 @@
 """The files of a dataset, out of a folder, an archive or a compressed file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tracker.errors import TrackerError
@@ -15,18 +15,20 @@ MAX_FILES = 20_000  # of any kind, in a folder and below it
 MAX_LAYERS = 3
 
 
-def table_files(path: Path) -> tuple[dict[Path, bytes], list[str]]:
+def table_files(
+    path: Path, suffixes: Sequence[str] = TABLE_SUFFIXES
+) -> tuple[dict[Path, bytes], list[str]]:
     """The content of each table's file, in natural order, and a note on the other files."""
     tables: dict[Path, bytes] = {}
     others, size = [], 0
     try:
-        for count, (name, member) in enumerate(_members(path), 1):
+        for count, (name, member) in enumerate(_members(path, suffixes), 1):
             if count > MAX_FILES:
                 raise TrackerError(
                     f"{path} has more than the limit of {MAX_FILES:,} files: split it."
                 )
             # A file that is named by itself is a table, whatever its name.
-            if member and (member.path == path or _is_table(name)):
+            if member and (member.path == path or _is_table(name, suffixes)):
                 with member.reading() as stream:
                     tables[_uncompressed(name)] = data = stream.read(MAX_BYTES + 1)
                 check_size(path, size := size + len(data))
@@ -35,17 +37,17 @@ def table_files(path: Path) -> tuple[dict[Path, bytes], list[str]]:
     except OSError as error:
         raise TrackerError(f"Cannot read {error.filename or path}: {error.strerror}.") from error
     if not tables:
-        raise TrackerError(f"{path} holds no table in any {', '.join(TABLE_SUFFIXES)} file.")
+        raise TrackerError(f"{path} holds no table in any {', '.join(suffixes)} file.")
     ordered = {name: tables[name] for name in sorted(tables, key=_natural_order)}
     return ordered, count_note("Left out {}", "file", sorted(others))
 
 
-def _members(path: Path) -> Iterator[tuple[Path, Member | None]]:
+def _members(path: Path, suffixes: Sequence[str]) -> Iterator[tuple[Path, Member | None]]:
     """Each file, opened. A folder's other files are not: one may be the archive it came from."""
     for file in path.rglob("*") if path.is_dir() else [path]:
         if file != path and (is_hidden(file.relative_to(path)) or not file.is_file()):
             continue
-        if file != path and not _is_table(file):
+        if file != path and not _is_table(file, suffixes):
             yield file, None
             continue
         with file.open("rb") as stream:
@@ -53,8 +55,8 @@ def _members(path: Path) -> Iterator[tuple[Path, Member | None]]:
                 yield member.path, member
 
 
-def _is_table(path: Path) -> bool:
-    return _uncompressed(path).suffix.lower() in TABLE_SUFFIXES and not NOT_DATA.match(path.name)
+def _is_table(path: Path, suffixes: Sequence[str]) -> bool:
+    return _uncompressed(path).suffix.lower() in suffixes and not NOT_DATA.match(path.name)
 
 
 def _uncompressed(path: Path) -> Path:

@@ -48,6 +48,7 @@ class Comparison:
     basis: dict[str, str]  # by `within`, what the scores were measured on
     notes: list[str]
     has_baseline: bool  # a row answers to the `baseline` asked for
+    extras: list[str]  # the columns of `scores` that the task adds
 
 
 def in_step_order(scores: pd.DataFrame) -> pd.DataFrame:
@@ -93,7 +94,9 @@ def compare_runs(
                 if paired.tested and not own:
                     differences += rows.differences(result, against)
     tests = _corrected(pd.DataFrame(differences, columns=_DIFFERENCES))
-    ranked = _ranked(pd.DataFrame(scores, columns=_SCORES), tests.head(0) if baseline else tests)
+    extras = sorted({name for own in found.values() for each in own for name in each.extras})
+    frame = pd.DataFrame(scores, columns=[*_SCORES, *extras])
+    ranked = _ranked(frame, tests.head(0) if baseline else tests)
     return Comparison(
         runs[0],
         across,
@@ -104,6 +107,7 @@ def compare_runs(
         {within: _basis(each) for within, each in found.items()},
         [*_notes(found, own), *_ranking_notes(ranked, across), *leak_notes(runs)],
         bool(against & set(ranked["name"])),
+        extras,
     )
 
 
@@ -142,6 +146,7 @@ class _Rows:
                 | {"coverage": result.answerable[i] / total if total else None}
                 | {"vocabulary": None if run.is_baseline else run.vocabulary, "leaks": run.leaks}
                 | {"sd": None if sd is None else sd[i]}
+                | {name: values[i] for name, values in self.paired.extras.items()}
             )
         if result is self.paired.headline:
             for method, value in self.paired.references.items():

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from tracker.analysis import statistics
 from tracker.analysis.selection import FinishedRun
 from tracker.analysis.statistics import Scores
-from tracker.arrays import Bools, Ints
+from tracker.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class PairedComparison:
     tested: bool = True  # False if a difference would be unfair, and a note says why
     # Baselines of which only the score is stored, by name. They get no interval and no test.
     references: dict[str, float] = field(default_factory=dict)
+    # Further measures by name, each (runs,) with NaN for none. They are shown, and not tested.
+    extras: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of_items(

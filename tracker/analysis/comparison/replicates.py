@@ -46,4 +46,8 @@ def pooled(paired: PairedComparison, names: dict[str, str]) -> PairedComparison:
         return replace(result, scores=scores, scored=scored, answerable=answerable, total=total)
 
     parts = list(map(pool, paired.parts))
-    return replace(paired, runs=runs, headline=pool(paired.headline), parts=parts)
+    extras = {
+        name: np.array([values[own].mean() for own in members])
+        for name, values in paired.extras.items()
+    }
+    return replace(paired, runs=runs, headline=pool(paired.headline), parts=parts, extras=extras)

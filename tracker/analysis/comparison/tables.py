@@ -47,7 +47,8 @@ def _rankings(found: Comparison, dataset: str) -> Iterator[Table]:
             table.insert(1, "step", own["step"])
         if (own["replicates"] > 1).any():
             table = table.assign(SD=own["sd"], n=own["replicates"])
-        table = table.join(own[["coverage", "vocabulary"]])
+        extras = [name for name in found.extras if own[name].count()]
+        table = table.join(own[[*extras, "coverage", "vocabulary"]])
         if len(tests := differences[differences["within"] == within]):
             table.insert(0, "#", own["name"].map(numbers).astype("Int64"))
             beaten = _beaten(tests, numbers)

@@ -67,7 +67,7 @@ class SharedVocabulary:
                 "tops": np.array(tops),
             } | found
 
-        arrays, digests = _cached(workspace, "words", list(owners), compute), list(owners)
+        arrays, digests = cached(workspace, "words", list(owners), compute), list(owners)
         tops = {digest: digests[top] for digest, top in zip(digests, arrays["tops"], strict=True)}
         kept = {digest: arrays[digest] for digest in digests}
         return cls(workspace, int(arrays["words"]), bool(arrays["equal"]), kept, tops)
@@ -109,7 +109,7 @@ class SharedVocabulary:
                 return evaluate(task, CutModel(_open(self.workspace, run), kept), context)
 
         key = [task.identity(), hashlib.sha256(np.packbits(kept).data).hexdigest()]
-        return _cached(self.workspace, "run", key, compute)
+        return cached(self.workspace, "run", key, compute)
 
 
 def stand_ins(workspace: Workspace, runs: Sequence[FinishedRun]) -> list[FinishedRun]:
@@ -133,7 +133,7 @@ def _open(workspace: Workspace, run: FinishedRun) -> Vectors:
     return open_model(folder)
 
 
-def _cached(
+def cached(
     workspace: Workspace, what: str, key: list[str], compute: Callable[[], Arrays]
 ) -> Arrays:
     name = f"{what}-{content_hash(key)}.npz"

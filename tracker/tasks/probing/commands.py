@@ -41,6 +41,8 @@ def label(workspace: Workspace, run_id: int, words: Iterable[str]) -> Table:
         raise TrackerError(
             f"Run {run_id} has no classifier: name a finished run of `tracker run classify`."
         )
+    if run.spec.get("in_context"):
+        raise TrackerError(f"Run {run_id} classified tokens in sentences, and cannot label words.")
     model, file = load_model(workspace, run.spec["model"]), workspace.store.classifier(run.token)
     if run.spec.get("plugin_digest") and not file.exists():
         raise TrackerError(

@@ -2,69 +2,86 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
 from tracker.analysis import statistics
 from tracker.analysis.comparison.paired import PairedComparison, Result, baseline_of
-from tracker.analysis.comparison.vocabulary import (
-    Arrays,
-    SharedVocabulary,
-    stand_ins,
-    untested_note,
-)
+from tracker.analysis.comparison.vocabulary import Arrays, cached, stand_ins, untested_note
 from tracker.analysis.selection import FinishedRun
-from tracker.compute import ComputeContext
+from tracker.arrays import Bools
 from tracker.errors import TrackerError
-from tracker.storage.datasets import load_dataset
+from tracker.storage.tables import Run
 from tracker.storage.workspace import Workspace
+from tracker.tasks.probing.settings import IN_CONTEXT, LEMMA_FOLDS_VERSION, VERSION
 from tracker.tasks.probing.stored import StoredLabels
 from tracker.tasks.probing.tables import ClassificationRun
-from tracker.vectors.model import Vectors
+from tracker.tasks.probing.task import Classify
 
-if TYPE_CHECKING:
-    from tracker.tasks.probing.task import Classify
-
-BASELINES = ("spelling", "majority")
+BASELINES = ("spelling", "frequency", "majority")
+MEASURES = ("compression", "selectivity")
 
 
 def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparison:
     """A model that knows more words would also train on more, so it is fitted again without."""
-    task = StoredLabels(workspace.db, runs[0].dataset_id)
-    labelled = task.labels >= 0
-    own = {run: task.predictions(run) for run in runs}
-    covered = np.array([predicted >= 0 for predicted in own.values()]) & labelled
-    shared = covered.all(axis=0)
-    sources, again, notes, tested = stand_ins(workspace, runs), {}, [], True
-    if len({run.model_digest for run in runs}) > 1 and shared.any() and (covered != shared).any():
-        larger = [run for run in sources if (covered[runs.index(run)] != shared).any()]
-        try:
-            vocabulary = SharedVocabulary.of(workspace, runs)
-            again = vocabulary.evaluate(sources, larger, partial(_fit, workspace, task))
-            notes.append("Every classifier learns from just the words that all the models have.")
-        except TrackerError as error:
-            sources, notes, tested = list(runs), [untested_note(error)], False
-    predicted = [again[run]["predicted"] if run in again else own[run] for run in sources]
+    task, rows = StoredLabels(workspace.db, runs[0].dataset_id), _stored_rows(workspace, runs)
+    found = {run: _stored(task, run, rows[run]) for run in runs}
+    used = {run: _used_words(task, found[run], rows[run]) for run in runs}
+    shared = np.all(list(used.values()), axis=0)
+    covered = np.array([(found[run]["predicted"] >= 0) for run in runs])
+    # In context, a layer is not the vectors that are stored for it.
+    sources = [
+        run if IN_CONTEXT in {*run.traits, *source.traits} else source
+        for run, source in zip(runs, stand_ins(workspace, runs), strict=True)
+    ]
 
-    # The baselines too must have learnt from the shared words alone.
-    smallest = min(runs, key=lambda run: (covered[runs.index(run)].sum(), -run.run_id))
-    refitted = next(iter(again.values()), None)
+    changed, notes, tested = [], [], True
+    if len({(run.model_digest, IN_CONTEXT in run.traits) for run in runs}) > 1:
+        changed = [run for run in sources if (used[run] != shared).any()]
+    if changed:
+        notes.append("Every classifier learns from just the words that all the models have.")
+    leaking = [run for run in sources if rows[run].version < LEMMA_FOLDS_VERSION]
+    if leaking and task.lemmas.max() + 1 < task.size:
+        changed += leaking
+        notes.append("Runs whose folds split lemmas are fitted again, with folds that do not.")
+    again = {}
+    try:
+        for run in dict.fromkeys(sources) if changed and shared.any() else ():
+            if run in changed or rows[run].version != VERSION:
+                again[run] = _fit(workspace, task, rows[run], shared)
+    except TrackerError as error:
+        sources, again, notes, tested = list(runs), {}, [untested_note(error)], False
+    results = [(found | again)[run] for run in sources]
+
+    # The baselines too must have learnt from the shared words alone. They are the latest run's.
+    smallest = min(sources, key=lambda r: ((shared if r in again else used[r]).sum(), -r.run_id))
+    refitted = again.get(smallest)
     baselines = {n: refitted[n] if refitted else task.baseline(smallest, n) for n in BASELINES}
     baselines = {name: each for name, each in baselines.items() if (each >= 0).any()}
-    references = {} if baselines else _stored_f1(workspace, smallest)
-    if references:
+    references = {}
+    if not baselines:
+        references = {
+            "spelling": rows[smallest].spelling_f1,
+            "majority": rows[smallest].majority_f1,
+        }
         notes.append(
             f"The baselines are not tested: only their F1 on the words of run {smallest.run_id} is "
             "stored."
         )
-    scores, guesses = None, np.array([*predicted, *baselines.values()])
-    if (shared := shared & (guesses >= 0).all(axis=0)).any():
-        scores = statistics.weighted_f1(task.labels[shared], guesses[:, shared])
+    scores, labelled = None, task.labels >= 0
+    guesses = np.array([*(each["predicted"] for each in results), *baselines.values()])
+    if (scored := labelled & (guesses >= 0).all(axis=0)).any():
+        scores = statistics.weighted_f1(
+            task.labels[scored], guesses[:, scored], task.lemmas[scored]
+        )
     else:
         notes.append("There is no score: no labelled word is known to all.")
+    measures = {
+        name: np.array([*(each[name] for each in results), *[np.nan] * len(baselines)])
+        for name in MEASURES
+    }
     return PairedComparison(
         [*runs, *(baseline_of(smallest, name) for name in baselines)],
         "weighted F1",
@@ -73,34 +90,40 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
         notes=notes,
         tested=tested,
         references=references,
+        extras={name: values for name, values in measures.items() if not np.isnan(values).all()},
     )
 
 
-def _fit(
-    workspace: Workspace,
-    stored: StoredLabels,
-    task: "Classify",
-    model: Vectors,
-    context: ComputeContext,
-) -> Arrays:
-    from tracker.tasks.probing.evaluation import evaluate
-
-    labels = load_dataset(workspace, task.dataset, task.revision)
-    settings, cache = (
-        replace(task, keep=False, unseen=False),
-        workspace.store.cache_dir("baselines"),
-    )
-    result = evaluate(model, labels, settings, context, cache)
-    predictions = {name: baseline.predicted for name, baseline in result.baselines.items()}
-    predictions["predicted"] = result.predicted
-    found = {name: np.full(stored.size, -1) for name in predictions}
-    for name, predicted in predictions.items():
-        found[name][result.indices] = list(map(stored.classes.index, predicted))
-    return found
+def _stored_rows(workspace: Workspace, runs: Sequence[FinishedRun]) -> dict[FinishedRun, Row[Any]]:
+    query = select(ClassificationRun, Run.spec, Run.version).join(Run)
+    rows = workspace.db.rows(query.where(Run.id.in_(run.run_id for run in runs)))
+    by_id = {row.run_id: row for row in rows}
+    return {run: by_id[run.run_id] for run in runs}
 
 
-def _stored_f1(workspace: Workspace, run: FinishedRun) -> dict[str, float]:
-    query = select(ClassificationRun.spelling_f1, ClassificationRun.majority_f1)
-    return dict(
-        zip(BASELINES, workspace.db.rows(query.filter_by(run_id=run.run_id))[0], strict=True)
-    )
+def _stored(task: StoredLabels, run: FinishedRun, row: Row[Any]) -> Arrays:
+    measures = {name: np.array(getattr(row, name), float) for name in MEASURES}
+    return {"predicted": task.predictions(run), **measures}
+
+
+def _used_words(task: StoredLabels, stored: Arrays, row: Row[Any]) -> Bools:
+    """The labelled words that a run was fitted, tuned or scored on."""
+    used = (stored["predicted"] >= 0) & (task.labels >= 0)
+    used[np.frombuffer(row.training_positions or b"", "<i4")] = True
+    return np.asarray(used)
+
+
+def _fit(workspace: Workspace, stored: StoredLabels, row: Row[Any], among: Bools) -> Arrays:
+    task = replace(Classify(**row.spec), keep=False)
+
+    def compute() -> Arrays:
+        with workspace.computing(f"{task.title}, on the shared words") as context:
+            result = task.prepare(workspace, among)(context)
+        predictions = {name: baseline.predicted for name, baseline in result.baselines.items()}
+        found = {name: np.array(result.measures.get(name), float) for name in MEASURES}
+        for name, predicted in {"predicted": result.predicted, **predictions}.items():
+            found[name] = np.full(stored.size, -1)
+            found[name][result.indices] = list(map(stored.classes.index, predicted))
+        return found
+
+    return cached(workspace, "run", [task.identity(), np.packbits(among).tobytes().hex()], compute)

@@ -1,11 +1,13 @@
-"""A classifier's cross-validated scores on a model's vectors, beside its baselines."""
+"""A classifier's scores on words that it never saw, beside its baselines and controls."""
 
 from pathlib import Path
 
+import numpy as np
 from sklearn.metrics import confusion_matrix
 
+from tracker.arrays import Bools, Floats
 from tracker.compute import ComputeContext
-from tracker.tasks.probing import baselines
+from tracker.tasks.probing import baselines, controls
 from tracker.tasks.probing.cross_validation import cross_validate
 from tracker.tasks.probing.labelling import dump_classifier
 from tracker.tasks.probing.labels import LabelSet
@@ -22,40 +24,61 @@ def evaluate(
     settings: Settings,
     context: ComputeContext,
     cache: Path | None = None,
+    in_context: Floats | None = None,
+    among: Bools | None = None,
 ) -> ProbingResult:
-    """Predict every covered word from the other folds. `cache` may keep the spelling baseline."""
-    data = build_dataset(model, labels, settings)
+    """`cache` may keep the spelling baseline. The last two arguments are `build_dataset`'s."""
+    data = build_dataset(model, labels, settings, in_context, among)
     context.report(0)
-    classifier = settings.find_classifier()
-    result = cross_validate(
-        data, classifier, settings.features, context.part(0, 0.7), settings.keep
-    )
+    classifier, features = settings.find_classifier(), settings.features
+    halfway = 0.35 if settings.control else 0.7
+    keep = settings.keep and in_context is None  # `label` has no sentences
+    result = cross_validate(data, classifier, features, context.part(0, halfway), keep)
+    scored, shown = data.scored_rows, np.flatnonzero(data.folds >= 0)
+    true, predicted = data.y[scored], result.predicted[scored]
+
+    measures = {}
+    if settings.control:
+        control = controls.control_accuracy(data, classifier, features, context.part(halfway, 0.7))
+        measures["control_accuracy"] = control
+        measures["selectivity"] = float(np.mean(true == predicted)) - control
+    if classifier.compresses:
+        usual = max(result.parameters, key=result.parameters.count)
+        coding = context.part(0.7, 0.7)
+        measures["compression"] = controls.compression(data, classifier, features, usual, coding)
+    if data.has_fixed_splits:
+        seen = np.isin(np.unique(data.lemmas[scored]), data.lemmas[data.training_rows()])
+        measures["lemma_overlap"] = float(seen.mean())
+
+    guesses = {"majority": baselines.majority(data), "frequency": baselines.frequency(data)}
     if classifier is SPELLING_SVM:
-        spelling = result.predicted
+        guesses["spelling"] = result.predicted
     else:
-        spelling = baselines.spelling(data, context.part(0.7, 1), cache)
+        guesses["spelling"] = baselines.spelling(data, context.part(0.7, 1), cache)
     saved = None
     if result.final is not None:
         saved = dump_classifier(result.final, data, model.vocabulary.tagged, settings)
     context.report(1)
 
-    rows = data.training_rows()
-    true, predicted = data.y[rows], result.predicted[rows]
     return ProbingResult(
-        indices=data.indices,
-        predicted=data.classes[result.predicted].tolist(),
-        score=result.score,
-        folds=data.folds,
-        frequency_ranks=[rank or None for rank in data.ranks.tolist()],
+        indices=data.indices[shown],
+        lemmas=[None if labels.of_lemmas else labels.lemmas[i] for i in data.indices[shown]],
+        predicted=data.classes[result.predicted[shown]].tolist(),
+        score=result.score[shown],
+        folds=data.folds[shown],
+        frequency_ranks=[rank or None for rank in data.ranks[shown].tolist()],
+        training_indices=data.indices[(data.folds < 0) & (data.y >= 0)],
         scores=slice_scores(data, result.predicted, settings.unseen),
         classes=class_scores(true, predicted, data.classes.tolist()),
-        confusion=confusion_matrix(true, predicted),
+        rare_classes=data.rare_classes,
+        confusion=confusion_matrix(true, predicted, labels=range(len(data.classes))),
         parameters=result.parameters,
-        scored=len(rows),
-        labelled=sum(word.label is not None for word in labels.words),
+        scored=len(scored),
+        labelled=sum(bool(e.label) and e.split in (None, "test") for e in labels.words),
         baselines={
-            name: Baseline(data.classes[classes].tolist(), weighted_f1(true, classes[rows]))
-            for name, classes in [("majority", baselines.majority(data)), ("spelling", spelling)]
+            name: Baseline(data.classes[each[shown]].tolist(), weighted_f1(true, each[scored]))
+            for name, each in guesses.items()
         },
+        measures=measures,
         classifier=saved,
     )

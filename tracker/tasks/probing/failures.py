@@ -11,7 +11,12 @@ from tracker.analysis.failures import FailureReader, shortened, spread
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools, Ints
 from tracker.tasks.probing.stored import StoredLabels
-from tracker.tasks.probing.tables import ClassificationRun, ClassifiedWord, StoredLabel
+from tracker.tasks.probing.tables import (
+    ClassificationRun,
+    ClassifiedWord,
+    StoredLabel,
+    StoredSentence,
+)
 from tracker.text.keys import key
 
 POSITIONS_AT_ONCE = 10_000
@@ -89,6 +94,8 @@ class FailedWords(FailureReader):
     def readable(self, listed: pd.DataFrame) -> pd.DataFrame:
         labels = listed["run_id"].map({run.run_id: run.method for run in self.runs})
         shown = ["model", "task", "classifier", "word", "label", "predicted", "score"]
+        if listed["sentence"].notna().any():
+            shown.append("sentence")
         return listed.assign(classifier=labels)[[name for name in shown if name in listed]]
 
     @cached_property
@@ -115,12 +122,14 @@ class FailedWords(FailureReader):
         return np.asarray(wanted & (task.labels >= 0))
 
     def _described(self, run: FinishedRun, positions: Ints) -> pd.DataFrame:
-        c, w, p = ClassificationRun, StoredLabel, ClassifiedWord
+        c, w, p, s = ClassificationRun, StoredLabel, ClassifiedWord, StoredSentence
         query = (
             select(c.classifier, c.features, c.unseen, w.word, w.label, p.predicted, p.score)
             .add_columns(p.fold, p.frequency_rank, w.is_homonym, w.is_proper, w.is_reflexive)
+            .add_columns(func.coalesce(p.lemma, w.word).label("lemma"), s.sentence)
             .join_from(c, p, p.run_id == c.run_id)
             .join(w, (w.dataset_id == run.dataset_id) & (w.position == p.position))
+            .outerjoin(s, (s.dataset_id == w.dataset_id) & (s.position == w.sentence_position))
             .where(c.run_id == run.run_id, p.position.in_(positions.tolist()))
             .order_by(p.position)
         )

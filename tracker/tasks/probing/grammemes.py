@@ -1,10 +1,11 @@
 """Label sets from the OpenCorpora dictionary, and its flags for a user's own."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
-from tracker.text.keys import Word, key
+from tracker.text.keys import Word
 from tracker.text.readings import DictionaryReading, lemmas, readings
 from tracker.text.tags import fits
 
@@ -14,13 +15,16 @@ class Grammeme(NamedTuple):
 
     pos: str
     labels: dict[str, str]
+    varies: str = ""  # the mark of a word that is used with other labels too
 
 
 GRAMMEMES = {
-    "animacy": Grammeme("NOUN", {"anim": "animate", "inan": "inanimate"}),
+    "animacy": Grammeme("NOUN", {"anim": "animate", "inan": "inanimate"}, "Inmx"),
     "transitivity": Grammeme("INFN", {"tran": "transitive", "intr": "intransitive"}),
     "gender": Grammeme(
-        "NOUN", {"masc": "masculine", "femn": "feminine", "neut": "neuter", "ms-f": "common"}
+        "NOUN",
+        {"masc": "masculine", "femn": "feminine", "neut": "neuter", "ms-f": "common"},
+        "Ms-f",
     ),
     "aspect": Grammeme("INFN", {"perf": "perfective", "impf": "imperfective"}),
 }
@@ -35,19 +39,22 @@ def dictionary_labels(names: Sequence[str]) -> dict[str, LabelSet]:
     for lemma in lemmas():
         found = readings(lemma)
         for name, words in sets.items():
-            pos, labels = GRAMMEMES[name]
+            pos, labels, varies = GRAMMEMES[name]
             own = [entry for entry in found if entry.is_lemma and pos in entry.grammemes]
             values = [labels[tag] for tag in labels if any(tag in e.grammemes for e in own)]
             if values:
-                label = values[0] if len(values) == 1 else None
-                words.append(_flagged(_headword(own), label, found))
-    return {name: LabelSet(tuple(words)) for name, words in sets.items()}
+                is_fixed = len(values) == 1 and not any(varies in e.grammemes for e in own)
+                label = values[0] if is_fixed else None
+                word = _headword(own)
+                words.append(LabelledWord(word, label, *_flags(word, found)))
+    return {name: LabelSet(tuple(words), of_lemmas=True) for name, words in sets.items()}
 
 
-def describe(words: Sequence[tuple[Word, str | None]]) -> LabelSet:
-    """A label set of words with distinct keys, each flagged by what the dictionary knows of it."""
-    in_order = sorted(words, key=lambda pair: key(pair[0].text))
-    return LabelSet(tuple(_flagged(word, label, readings(word.text)) for word, label in in_order))
+def describe(labels: LabelSet) -> LabelSet:
+    """The set with each word flagged by what the dictionary knows of it."""
+    flags = {word: _flags(word, readings(word.text)) for word in {e.word for e in labels.words}}
+    flagged = (LabelledWord._make((*e[:2], *flags[e.word], *e[5:])) for e in labels.words)
+    return replace(labels, words=tuple(flagged))
 
 
 def _headword(entries: Sequence[DictionaryReading]) -> Word:
@@ -58,7 +65,7 @@ def _headword(entries: Sequence[DictionaryReading]) -> Word:
     return Word(text, "PROPN" if all(entry.grammemes & PROPER for entry in entries) else "NOUN")
 
 
-def _flagged(word: Word, label: str | None, found: Sequence[DictionaryReading]) -> LabelledWord:
+def _flags(word: Word, found: Sequence[DictionaryReading]) -> tuple[bool, bool, bool]:
     is_homonym = len({(entry.lemma, entry.paradigm) for entry in found}) > 1
     # Роза is a name, but the noun собак is no more one for being a form of some surname.
     own = [entry for entry in found if entry.is_lemma] or found
@@ -69,4 +76,4 @@ def _flagged(word: Word, label: str | None, found: Sequence[DictionaryReading]) 
         not is_verb and any(entry.grammemes & PROPER for entry in own)
     )
     is_reflexive = word.text.endswith(("ся", "сь") if is_verb else REFLEXIVE_INFINITIVE)
-    return LabelledWord(word, label, is_homonym, is_proper, is_reflexive)
+    return is_homonym, is_proper, is_reflexive

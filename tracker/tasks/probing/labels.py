@@ -1,23 +1,52 @@
-"""A label set: words and the class of each."""
+"""A label set: words, or tokens in their sentences, and the class of each."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from tracker.text.keys import Word
+import numpy as np
+
+from tracker.arrays import Ints
+from tracker.text.keys import Word, key
+
+Span = tuple[int, int]  # a token's start and end among its sentence's characters
 
 
 class LabelledWord(NamedTuple):
-    """One word key of a label set, with what the dictionary says of it for error analysis."""
+    """One row of a label set. The flags are the dictionary's, for error analysis."""
 
     word: Word
     label: str | None  # None where the labels conflict: predicted, but never fitted or scored
-    is_homonym: bool
-    is_proper: bool
-    is_reflexive: bool
+    is_homonym: bool = False
+    is_proper: bool = False
+    is_reflexive: bool = False
+    lemma: str | None = None  # only if the set gives it
+    split: str | None = None  # train, dev or test, if the set fixes them
+    sentence: str | None = None
+    span: Span | None = None
 
 
 @dataclass(frozen=True)
 class LabelSet:
-    """Words in key order, no key twice."""
+    """Rows in key order. A key comes once in each split, or once at each place in a sentence."""
 
     words: tuple[LabelledWord, ...]
+    # With all of a treebank's tokens, labelled or not, so that its features share one encoding.
+    sentences: Mapping[str, Sequence[Span]] = field(default_factory=dict, compare=False)
+    of_lemmas: bool = False  # every word is known to be a lemma
+
+    @cached_property
+    def lemmas(self) -> list[str]:
+        """Each row's lemma: the set's, or else the dictionary's likeliest."""
+        if self.of_lemmas:
+            return [entry.word.text for entry in self.words]
+        from tracker.text.dictionary import lemma
+
+        found = {text: lemma(text) for text in {e.word.text for e in self.words if not e.lemma}}
+        return [entry.lemma or found[entry.word.text] for entry in self.words]
+
+    @cached_property
+    def lemma_numbers(self) -> Ints:
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(key(each), len(numbers)) for each in self.lemmas])

@@ -1,27 +1,42 @@
 """The scikit-learn pipeline from words to classes. All its steps see training words only."""
 
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest, chi2
-from sklearn.metrics import f1_score
-from sklearn.model_selection import GridSearchCV, ParameterGrid
+from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
-from tracker.arrays import Floats
+from tracker.arrays import Floats, Ints
 from tracker.errors import Unanswerable
 from tracker.tasks.probing.folds import INNER_FOLDS, inner_splits
+from tracker.tasks.probing.problem import ProbingDataset
+from tracker.tasks.probing.scores import weighted_f1
 from tracker.tasks.probing.settings import Classifier
 
 MAX_DENSE_NGRAMS = 1000  # a bound on memory and time: 4 kB a word
+PAST_PEAK = 0.005  # tuning stops when F1 is this far below its best
 _ONE_AT_A_TIME = Lock()
+
+
+class _Split(NamedTuple):
+    """Columns and classes to fit on, and those held out to score the fit."""
+
+    x: Any
+    y: Any
+    held_x: Any
+    held_y: Any
 
 
 def spellings(keys: Iterable[str]) -> list[str]:
@@ -51,46 +66,87 @@ def make_features(features: str, linear: bool) -> ColumnTransformer:
 
 
 def count_fits(classifier: Classifier) -> int:
-    """How often `fit_pipeline` fits the estimator."""
+    """How often `fit_pipeline` calls `after_fit`: once for each fit that it may need."""
     return 1 + (INNER_FOLDS * len(ParameterGrid(classifier.grid)) if classifier.grid else 0)
+
+
+@contextmanager
+def fitting() -> Iterator[None]:
+    """One BLAS thread for each fit, so that no sum depends on the number of threads.
+
+    The warnings are of rare classes and iteration limits. scikit-learn swaps their filters in each
+    thread, so they are recorded too, in case one gets through.
+    """
+    with threadpool_limits(1), warnings.catch_warnings(record=True, action="ignore"):
+        yield
 
 
 def fit_pipeline(
     classifier: Classifier,
     features: str,
-    inputs: pd.DataFrame,
+    data: ProbingDataset,
     y: Any,
-    seed: int,
-    after_fit: Callable[[], None],
+    train: Ints,
+    after_fit: Callable[[], None] = lambda: None,
 ) -> Pipeline:
-    """Fit the features, tune on inner folds by weighted F1, and fit the winner on all the rows."""
-
-    def score(estimator: Any, x: Any, true: Any) -> float:
-        after_fit()
-        return float(f1_score(true, estimator.predict(x), average="weighted", zero_division=0))
-
-    estimator = classifier.make_estimator()
-    for name, value in getattr(estimator, "get_params", dict)().items():
-        if name.endswith("random_state") and value is None:
-            estimator.set_params(**{name: seed})
+    """Fit on some rows, after tuning on the dev split or else on inner folds of those rows."""
+    inputs = input_frame(data.keys, data.vectors)
     transformer = make_features(features, classifier.linear)
     try:
-        x = transformer.fit_transform(inputs, y)
+        x = transformer.fit_transform(inputs.iloc[train], y[train])
     except ValueError as error:  # the vectors are finite, so it is the empty vocabulary
         raise Unanswerable(
             "No two words share a character n-gram: use --features vectors."
         ) from error
+    if len(np.unique(y[train])) == 1:  # in a control task, or a code's first block
+        classifier = Classifier(DummyClassifier)
+    estimator = classifier.make_estimator()
+    for name, value in getattr(estimator, "get_params", dict)().items():
+        if name.endswith("random_state") and value is None:
+            estimator.set_params(**{name: data.seed})
+
+    def splits() -> Iterator[_Split]:
+        if len(dev := data.rows_in("dev")):
+            yield _Split(x, y[train], transformer.transform(inputs.iloc[dev]), y[dev])
+            return
+        own, limit = y[train], classifier.max_tuning_words
+        for fitted, held_out in inner_splits(own, data.lemmas[train], data.seed, limit):
+            yield _Split(x[fitted], own[fitted], x[held_out], own[held_out])
+
     with nullcontext() if classifier.thread_safe else _ONE_AT_A_TIME:
         if classifier.grid:
-            splits = inner_splits(y, seed, classifier.max_tuning_words)
-            search = GridSearchCV(
-                estimator, classifier.grid, scoring=score, cv=splits, error_score="raise"
-            )
-            estimator = search.fit(x, y).best_estimator_
-        else:
-            estimator.fit(x, y)
+            estimator.set_params(**_tune(estimator, classifier.grid, list(splits()), after_fit))
+        estimator.fit(x, y[train])
     after_fit()
     return Pipeline([("features", transformer), ("estimator", estimator)])
+
+
+def _tune(
+    estimator: Any,
+    grid: Mapping[str, Sequence[Any]],
+    splits: Sequence[_Split],
+    after_fit: Callable[[], None],
+) -> dict[str, Any]:
+    """The parameters with the best mean weighted F1. The first wins a tie.
+
+    Each fit starts from the last one on its split. The larger values of C, which take most of the
+    time, are not tried once F1 has clearly passed its peak.
+    """
+    warm = {"warm_start": True} if "warm_start" in estimator.get_params() else {}
+    probes = [clone(estimator).set_params(**warm) for _ in splits]
+    candidates, f1 = list(ParameterGrid(grid)), []
+    for parameters in candidates:
+        scores = []
+        for probe, split in zip(probes, splits, strict=True):
+            predicted = probe.set_params(**parameters).fit(split.x, split.y).predict(split.held_x)
+            scores.append(weighted_f1(split.held_y, predicted))
+            after_fit()
+        f1.append(sum(scores) / max(len(scores), 1))
+        if f1[-1] < max(f1) - PAST_PEAK:
+            break
+    for _ in range(INNER_FOLDS * len(candidates) - len(splits) * len(f1)):
+        after_fit()
+    return dict(candidates[np.argmax(f1)])
 
 
 def predict_with_scores(estimator: Any, x: Any) -> tuple[Any, Floats]:

@@ -1,21 +1,22 @@
 """The words of a label set that a model covers, in their folds."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tracker.arrays import Floats, Ints
+from tracker.arrays import Bools, Floats, Ints
 from tracker.errors import TrackerError, Unanswerable
-from tracker.tasks.probing.folds import assign_folds
+from tracker.tasks.probing.folds import FIXED_FOLDS, FOLDS, assign_folds
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
-from tracker.tasks.probing.settings import FOLDS, Settings
+from tracker.tasks.probing.settings import Settings
 from tracker.text.keys import key
 from tracker.vectors.model import Vectors
 
 MIN_WORDS = 20
+MIN_CLASS_WORDS = 5
+MAX_CLASSES = 200
 
 
 @dataclass(frozen=True)
@@ -25,20 +26,50 @@ class ProbingDataset:
     indices: Ints  # positions in the label set
     words: list[LabelledWord]
     keys: list[str]
+    lemmas: Ints  # numbered over the whole label set
     vectors: Floats
     ranks: Ints  # by frequency; 0 outside the vocabulary
     y: Ints  # positions in `classes`; -1 without a label
-    folds: Ints
+    folds: Ints  # from 0, or as in `FIXED_FOLDS`
     classes: NDArray[np.str_]  # (classes,) the labels, sorted
+    rare_classes: list[str]  # left out, with their words
     seed: int
 
+    @property
+    def has_fixed_splits(self) -> bool:
+        return self.words[0].split is not None
+
+    @property
+    def scored_folds(self) -> range:
+        return range(1 if self.has_fixed_splits else FOLDS)
+
+    @property
+    def scored_rows(self) -> Ints:
+        return np.flatnonzero((self.y >= 0) & (self.folds >= 0))
+
+    def rows_in(self, split: str) -> Ints:
+        """The labelled words of `train` or `dev`: none without fixed splits."""
+        return np.flatnonzero((self.y >= 0) & (self.folds == FIXED_FOLDS[split]))
+
     def training_rows(self, fold: int | None = None) -> Ints:
-        """The labelled words outside a fold, or all of them."""
+        """The labelled words outside a fold, or all that may be fitted on."""
+        if self.has_fixed_splits:
+            return self.rows_in("train")
         return np.flatnonzero((self.y >= 0) & (self.folds != fold))
 
 
-def build_dataset(model: Vectors, labels: LabelSet, settings: Settings) -> ProbingDataset:
-    """Match a label set to a model, or say why the two cannot be scored."""
+def build_dataset(
+    model: Vectors,
+    labels: LabelSet,
+    settings: Settings,
+    in_context: Floats | None = None,
+    among: Bools | None = None,
+) -> ProbingDataset:
+    """Match a label set to a model, or say why the two cannot be scored.
+
+    `in_context` replaces the model's vectors, and is zero for an unknown token. `among` narrows
+    the words. Both have a row for each of the set's.
+    """
     settings.validate()
     if settings.unseen and not model.has_subwords:
         raise TrackerError(
@@ -46,62 +77,86 @@ def build_dataset(model: Vectors, labels: LabelSet, settings: Settings) -> Probi
             "drop --unseen, or use a fastText model."
         )
     embedded = model.embed([entry.word for entry in labels.words], unseen=settings.unseen)
-    indices = np.flatnonzero(embedded.known)
-    words = [labels.words[i] for i in indices]
-    _check_sizes(model, labels, words, settings)
-    classes = sorted({entry.label for entry in labels.words if entry.label is not None})
-    number = {label: k for k, label in enumerate(classes)}
-    y = np.array([-1 if entry.label is None else number[entry.label] for entry in labels.words])
-    # The whole set is split, so that a word's fold is the same for every model.
-    folds = assign_folds(y, settings.seed)[indices]
-    y, rows = y[indices], embedded.rows[indices]
-    _check_folds(y, folds, classes)
-    ranks = np.where(rows >= 0, model.vocabulary.ranks[rows], 0)
-    keys = [key(entry.word.text) for entry in words]
-    vectors = embedded.vectors[indices]
-    return ProbingDataset(
-        indices, words, keys, vectors, ranks, y, folds, np.array(classes), settings.seed
+    vectors = embedded.vectors if in_context is None else in_context
+    known = embedded.known if in_context is None else in_context.any(axis=1)
+    if among is not None:
+        known = known & among
+    names = np.array([entry.label or "" for entry in labels.words])
+    _check_words(model, labels, names, known)
+    if labels.words[0].split:
+        folds = np.array([FIXED_FOLDS[str(entry.split)] for entry in labels.words])
+    else:  # the whole set is split, so that a word's fold is the same for every model
+        folds = assign_folds(names, labels.lemma_numbers, settings.seed)
+
+    labelled = known & (names != "")
+    classes = _learnable_classes(names[labelled], folds[labelled])
+    rare = sorted({*names.tolist()} - {"", *classes})
+    indices = np.flatnonzero(known & ~np.isin(names, rare))
+    words, rows = [labels.words[i] for i in indices], embedded.rows[indices]
+    if len(classes) < 2:
+        raise Unanswerable(
+            f"The model knows too few words labelled {rare[0]!r}, and no two classes are left. "
+            f"A class needs {MIN_CLASS_WORDS} words to learn from, in more than one fold."
+        )
+    data = ProbingDataset(
+        indices,
+        words,
+        keys=[key(entry.word.text) for entry in words],
+        lemmas=labels.lemma_numbers[indices],
+        vectors=vectors[indices],
+        ranks=np.where(rows >= 0, model.vocabulary.ranks[rows], 0),
+        y=np.where(labelled, np.searchsorted(classes, names), -1)[indices],
+        folds=folds[indices],
+        classes=np.array(classes),
+        rare_classes=rare,
+        seed=settings.seed,
+    )
+    _check_dataset(data, settings)
+    return data
+
+
+def _learnable_classes(names: NDArray[np.str_], folds: Ints) -> list[str]:
+    """Those with enough words, of which some are there to learn from whichever fold is scored."""
+    if (folds < 0).any():
+        names, folds = names[folds == FIXED_FOLDS["train"]], folds[folds == FIXED_FOLDS["train"]]
+    spread = Counter(name for name, _ in set(zip(names.tolist(), folds.tolist(), strict=True)))
+    return sorted(
+        name
+        for name, size in Counter(names.tolist()).items()
+        if size >= MIN_CLASS_WORDS and (spread[name] > 1 or folds[0] < 0)
     )
 
 
-def _check_sizes(
-    model: Vectors, labels: LabelSet, covered: Sequence[LabelledWord], settings: Settings
-) -> None:
-    in_set = Counter(entry.label for entry in labels.words if entry.label is not None)
-    known = Counter(entry.label for entry in covered if entry.label is not None)
-    if in_set.total() < MIN_WORDS:
+def _check_words(model: Vectors, labels: LabelSet, names: NDArray[np.str_], known: Bools) -> None:
+    if (in_set := np.count_nonzero(names)) < MIN_WORDS:
         raise Unanswerable(
-            f"The label set has {in_set.total()} labelled words: it needs at least {MIN_WORDS}."
+            f"The label set has {in_set} labelled words: it needs at least {MIN_WORDS}."
         )
-    if len(in_set) == 1:
+    if len(classes := {*names.tolist()} - {""}) == 1:
         raise Unanswerable(
-            f"Every word has the label {next(iter(in_set))!r}: add words of a second class."
+            f"Every word has the label {min(classes)!r}: add words of a second class."
         )
-    if known.total() < MIN_WORDS:
+    if (covered := np.count_nonzero(names[known])) < MIN_WORDS:
         why = model.why_unknown([entry.word for entry in labels.words])
         raise Unanswerable(
-            f"The model knows {known.total()} labelled words, and {MIN_WORDS} are needed: {why}."
+            f"The model knows {covered} labelled words, and {MIN_WORDS} are needed: {why}."
         )
-    rarest = min(in_set, key=known.__getitem__)
-    if known[rarest] < FOLDS:
+
+
+def _check_dataset(data: ProbingDataset, settings: Settings) -> None:
+    if len(np.unique(data.folds[data.scored_rows])) < len(data.scored_folds):
         raise Unanswerable(
-            f"The model knows {known[rarest]} of the {in_set[rarest]} words labelled {rarest!r}, "
-            f"fewer than the {FOLDS} folds: add words to that class, or drop it."
+            "The model knows no labelled word of the test split."
+            if data.has_fixed_splits
+            else "The model knows no labelled word of one of the folds: add words of other "
+            "lemmas, or try another --seed."
         )
+    words, classes = len(data.training_rows()), len(data.classes)
+    if classes > MAX_CLASSES:
+        raise Unanswerable(f"There are {classes:,} classes, and {MAX_CLASSES} is the limit.")
     classifier = settings.find_classifier()
-    limit = min(classifier.max_words, classifier.max_words_by_classes / len(known))
-    if known.total() > limit:
+    if words > (limit := min(classifier.max_words, classifier.max_words_by_classes / classes)):
         raise TrackerError(
-            f"{settings.classifier} takes at most {int(limit):,} words in {len(known)} classes, "
-            f"and the model knows {known.total():,}: use another classifier, such as mlp."
+            f"{settings.classifier} takes at most {int(limit):,} words in {classes} classes, "
+            f"and the model knows {words:,}: use another classifier, such as mlp."
         )
-
-
-def _check_folds(y: Ints, folds: Ints, classes: Sequence[str]) -> None:
-    """The folds are even over the label set, but a model may know an uneven few of its words."""
-    remedy = "add words, or try another --seed"
-    if len(np.unique(folds[y >= 0])) < FOLDS:
-        raise Unanswerable(f"The model knows no labelled word of one of the folds: {remedy}.")
-    for k, label in enumerate(classes):
-        if len(np.unique(folds[y == k])) == 1:
-            raise Unanswerable(f"All known words labelled {label!r} fall in one fold: {remedy}.")

@@ -13,6 +13,7 @@ from tracker.storage.database import Database
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.tasks.probing.failures import FailedWords
+from tracker.tasks.probing.summary import explain
 from tracker.tasks.probing.tables import Confusion, SliceScore
 from tracker.tasks.probing.task import Classify
 
@@ -47,7 +48,10 @@ def _scores(db: Database, runs: Sequence[FinishedRun]) -> list[Block]:
         "weighted_f1": "weighted F1",
         "macro_f1": "macro F1",
         "majority_f1": "majority",
+        "frequency_f1": "frequency",
         "spelling_f1": "spelling",
+        "compression": "compression",
+        "selectivity": "selectivity",
         "words": "words",
         "coverage": "coverage",
     }
@@ -56,14 +60,11 @@ def _scores(db: Database, runs: Sequence[FinishedRun]) -> list[Block]:
         classifier=scores.run_id.map({run.run_id: run.method for run in runs}),
         coverage=scores.coverage.map(percent),
     )
-    note = (
-        "Baselines are weighted F1 on the same words and folds. Majority: always the commonest "
-        "class. Spelling: a linear SVM on character n-grams, with no vectors."
-    )
+    shown = scores[list(headings)].dropna(axis="columns", how="all").rename(columns=headings)
     return [
         "Here each model is scored on all the words that it knows, by a classifier that never saw "
         "them. So these scores do not rank models.",
-        Table.of(scores[list(headings)].rename(columns=headings), "", [note]),
+        Table.of(shown, "", explain(scores)),
     ]
 
 
@@ -99,7 +100,8 @@ def _commonest_error(db: Database, run: FinishedRun) -> Finding:
 
 def _mistakes(db: Database, run: FinishedRun) -> list[Block]:
     name = f"confusion {run.dataset} {run.model} {run.method}"
-    words = FailedWords(db, [run]).listed(EXAMPLES)[["word", "label", "predicted"]]
+    words = FailedWords(db, [run]).listed(EXAMPLES)[["word", "label", "predicted", "sentence"]]
+    words = words.dropna(axis="columns", how="all")
     return [
         _confusion(db, run.run_id, name, f"{run.dataset}: {_name(run)}"),
         *([Table.of(words, "A sample of the misclassified words")] if len(words) else []),

@@ -34,21 +34,25 @@ class Baseline(NamedTuple):
 
 @dataclass(frozen=True)
 class ProbingResult:
-    """Out-of-fold predictions for the words that a model covers, and their scores."""
+    """Predictions for the words that a model covers, in all folds or the test split."""
 
     indices: Ints  # (words,) positions in the label set
+    lemmas: list[str | None]  # (words,) None for a set of lemmas
     predicted: list[str]  # (words,)
     score: Floats  # (words,) the predicted label's probability, or an SVM's margin
     folds: Ints  # (words,) 0 to 4
     frequency_ranks: list[int | None]  # (words,) None outside the model's vocabulary
+    training_indices: Ints  # the positions used of a train and a dev split
     scores: list[SliceScore]  # `all` first; slices with no labelled word are left out
     classes: list[ClassScore]  # in label order
+    rare_classes: list[str]  # left out, with their words
     confusion: Ints  # (classes, classes) true label by predicted label
     parameters: list[dict[str, Any]]  # each fold's choice, such as {"C": 0.1}; {} if untuned
     scored: int  # labelled words that the model covers
-    labelled: int  # labelled words in the set
-    baselines: dict[str, Baseline]  # `majority` and `spelling`
-    classifier: bytes | None  # a skops file, fitted on all the scored words
+    labelled: int  # labelled words in the set, or in its test split
+    baselines: dict[str, Baseline]  # `majority`, `frequency` and `spelling`
+    measures: dict[str, float]  # those that apply: `compression`, `selectivity`, and so on
+    classifier: bytes | None  # a skops file, fitted on all the training words
 
     @property
     def coverage(self) -> float:

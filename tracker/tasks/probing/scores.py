@@ -22,16 +22,18 @@ def weighted_f1(true: Ints, predicted: Ints) -> float:
 
 
 def class_scores(true: Ints, predicted: Ints, labels: Sequence[str]) -> list[ClassScore]:
-    *shares, support = precision_recall_fscore_support(true, predicted, zero_division=0)
+    *shares, support = precision_recall_fscore_support(
+        true, predicted, labels=range(len(labels)), zero_division=0
+    )
     columns = (column.tolist() for column in (*shares, support.astype(int)))
     return list(map(ClassScore, labels, *columns))
 
 
 def slice_scores(data: ProbingDataset, predicted: Ints, unseen: bool) -> list[SliceScore]:
-    """F1 over the labelled words of each slice that has any."""
+    """F1 over the scored words of each slice that has any."""
     scores = []
     for name, members in _slices(data, unseen):
-        rows = np.flatnonzero(members & (data.y >= 0))
+        rows = data.scored_rows[members[data.scored_rows]]
         if len(rows):
             pair = data.y[rows], predicted[rows]
             macro_f1 = float(f1_score(*pair, average="macro"))

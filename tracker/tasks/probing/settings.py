@@ -15,8 +15,9 @@ class Classifier:
     """A scikit-learn estimator, and the parameters to tune inside each training fold, if any."""
 
     make_estimator: Callable[[], Any]
-    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # the first value wins a tie
+    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # of one parameter, in order
     linear: bool = False  # takes all n-grams, sparse; the others get a dense selection
+    compresses: bool = False  # its probabilities are good enough to give a code length
     thread_safe: bool = True  # or else its fits take turns
     max_tuning_words: float = inf
     max_words: float = inf
@@ -36,6 +37,12 @@ CLASSIFIERS = {
         max_words_by_classes=2_000_000,  # a node holds a count for each class: 1 GB a forest
     ),
     "mlp": Classifier(_lazy("sklearn.neural_network:MLPClassifier")),
+    "logistic": Classifier(
+        _lazy("sklearn.linear_model:LogisticRegression", max_iter=1000),
+        C_GRID,
+        linear=True,
+        compresses=True,
+    ),
     "svm-rbf": Classifier(
         _lazy("sklearn.svm:SVC", break_ties=True),  # so that the label has the highest score
         C_GRID,
@@ -50,8 +57,9 @@ SPELLING_SVM = Classifier(
 )
 DEFAULT_CLASSIFIERS = ("svm", "forest", "mlp")
 FEATURES = ("vectors", "spelling", "both")
-FOLDS = 5
-VERSION = 2  # of the algorithms: raise it when a change can move a result
+VERSION = 3  # of the algorithms: raise it when a change can move a result
+LEMMA_FOLDS_VERSION = 3  # the first whose folds keep a lemma together
+IN_CONTEXT = "in_context"  # the trait of a run on an encoder's vectors for tokens
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,7 @@ class Settings:
     unseen: bool = False
     seed: int = 0
     keep: bool = True  # also fit a classifier on all the words
+    control: bool = False  # also run the control task
 
     def find_classifier(self) -> Classifier:
         validate_choices("classifier", self.classifier, CLASSIFIERS)

@@ -10,6 +10,7 @@ from sqlalchemy.orm import InstrumentedAttribute
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Ints
 from tracker.storage.database import Database
+from tracker.tasks.probing.dataset import LabelSets
 from tracker.tasks.probing.tables import BaselinePrediction, ClassifiedWord, StoredLabel
 
 
@@ -32,7 +33,17 @@ class StoredLabels:
 
     @cached_property
     def labels(self) -> Ints:
-        return self._read(StoredLabel.label, StoredLabel.dataset_id == self.dataset_id)
+        """Of the words that can be scored: with fixed splits, only those of `test`."""
+        scored = func.coalesce(StoredLabel.split, "test") == "test"
+        return self._read(StoredLabel.label, (StoredLabel.dataset_id == self.dataset_id) & scored)
+
+    @cached_property
+    def lemmas(self) -> Ints:
+        """A number for each word's lemma."""
+        with self.db.read() as connection:
+            if LabelSets().is_of_lemmas(connection, self.dataset_id):
+                return np.arange(self.size)
+            return LabelSets().load(connection, self.dataset_id).lemma_numbers
 
     def predictions(self, run: FinishedRun) -> Ints:
         return self._read(ClassifiedWord.predicted, ClassifiedWord.run_id == run.run_id)

@@ -32,8 +32,9 @@ DIRECTIONS = 64  # in the preconditioner, which changes the time taken and not t
 class NewtonSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """`LinearSVC(C=C)` by another solver. It is deterministic, and safe to fit on many threads."""
 
-    def __init__(self, C: float = 1.0) -> None:
+    def __init__(self, C: float = 1.0, warm_start: bool = False) -> None:
         self.C = C
+        self.warm_start = warm_start  # start from the last fit, which was on the same data
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float32)
@@ -43,7 +44,8 @@ class NewtonSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("An SVM needs two classes, and y has one class.")
         signs = label_binarize(y, classes=self.classes_, neg_label=-1).astype(np.float32)
         matrix, is_dense = _split_columns(X)
-        weights = _minimise(matrix, signs, self.C)
+        start = getattr(self, "weights_", None) if self.warm_start else None
+        self.weights_ = weights = _minimise(matrix, signs, self.C, start)
         on_dense, self.intercept_, on_sparse = np.split(weights, is_dense.sum() + np.arange(2))
         self.intercept_ = self.intercept_[0]
         self.coef_ = np.empty((signs.shape[1], X.shape[1]))
@@ -105,13 +107,15 @@ def _split_columns(x: Any) -> tuple[_Matrix, Bools]:
     return _Matrix(with_constant, sparse), is_dense
 
 
-def _minimise(x: _Matrix, signs: Floats, final_c: float) -> Floats:
+def _minimise(x: _Matrix, signs: Floats, final_c: float, start: Floats | None) -> Floats:
     """The weights, (columns, classes), for `signs` of ±1, (rows, classes)."""
     w = np.zeros((x.dense.shape[1] + x.sparse.shape[1], signs.shape[1]), np.float32)
-    slack = np.ones_like(signs)  # 1 - y w·x
     stages = max(0, int(np.log10(final_c / FIRST_C) + 0.5))
+    if start is not None:
+        w, stages = start, 0
+    slack = 1 - signs * x.times(w)
     path = [final_c / 10**stage for stage in range(stages, -1, -1)]
-    precondition = _preconditioner(x, path[0])
+    precondition = _preconditioner(x, min(final_c, FIRST_C))
     for c in path:
         for _ in range(MAX_STEPS):
             before = _objective(w, slack, c)

@@ -22,6 +22,20 @@ class StoredLabel(Base):
     is_homonym: Mapped[bool]
     is_proper: Mapped[bool]
     is_reflexive: Mapped[bool]
+    lemma: Mapped[str | None]  # only if the set gives it
+    split: Mapped[str | None]
+    sentence_position: Mapped[int | None]
+    span_start: Mapped[int | None]
+    span_end: Mapped[int | None]
+
+
+class StoredSentence(Base):
+    __tablename__ = "sentences"
+
+    dataset_id: Mapped[DatasetKey]
+    position: Mapped[Key]
+    sentence: Mapped[str]
+    spans: Mapped[str]  # JSON: each token's start and end
 
 
 class ClassificationRun(Base):
@@ -39,6 +53,13 @@ class ClassificationRun(Base):
     spelling_f1: Mapped[float]
     parameters: Mapped[dict[str, Any]]  # what tuning chose in each fold
     strict_accuracy: Mapped[float | None]
+    frequency_f1: Mapped[float | None]
+    compression: Mapped[float | None]
+    control_accuracy: Mapped[float | None]
+    selectivity: Mapped[float | None]
+    lemma_overlap: Mapped[float | None]  # the share of a test split's lemmas that are in train
+    rare_classes: Mapped[str | None]  # left out
+    training_positions: Mapped[bytes | None]  # used of train and dev splits; little-endian int32
 
 
 class ClassifiedWord(Base):
@@ -51,6 +72,7 @@ class ClassifiedWord(Base):
     score: Mapped[float]
     fold: Mapped[int] = mapped_column(SmallInteger)
     frequency_rank: Mapped[int | None]  # NULL for a word outside the vocabulary
+    lemma: Mapped[str | None]  # what folds kept together; NULL for the word alone
 
 
 class BaselinePrediction(Base):

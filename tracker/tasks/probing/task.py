@@ -1,25 +1,29 @@
 """A run of one classifier on one model and label set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sqlalchemy import Connection, Row, insert, select
 
+from tracker.arrays import Bools
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError, Unanswerable
 from tracker.storage.bulk import insert_rows
 from tracker.storage.database import Database
+from tracker.storage.tables import Dataset
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
-from tracker.task import Axis, Computation, Evaluation, Metrics, Record, Shapes
+from tracker.task import Axis, Computation, Evaluation, Metrics, Record, Shapes, resolved
 from tracker.tasks.probing import results, tables
+from tracker.tasks.probing.contexts import EncoderLayer
 from tracker.tasks.probing.dataset import LabelSets
 from tracker.tasks.probing.settings import (
     CLASSIFIERS,
     DEFAULT_CLASSIFIERS,
+    IN_CONTEXT,
     VERSION,
     Classifier,
     Settings,
@@ -51,6 +55,8 @@ class Classify(Settings, Evaluation):
         "tracker.classifiers",
     )
 
+    in_context: bool = resolved(False)  # the model is an encoder's layer, and the rows are tokens
+
     def find_classifier(self) -> Classifier:
         if self.plugin:
             return Classifier(self.plugin.load, thread_safe=False)
@@ -69,6 +75,10 @@ class Classify(Settings, Evaluation):
     def method_label(self) -> str:
         return "+".join(part for part in self.configuration[2:] if part != "vectors")
 
+    @property
+    def traits(self) -> dict[str, bool]:
+        return super().traits | ({IN_CONTEXT: True} if self.in_context else {})
+
     def check(self, workspace: Workspace, shapes: Shapes) -> None:
         self.validate()
         if self.plugin and not all(hasattr(self.plugin.load(), m) for m in ("fit", "predict")):
@@ -80,19 +90,37 @@ class Classify(Settings, Evaluation):
                 "model from a .bin file or a gensim save, or train one with --subwords."
             )
 
+    def resolve(self, workspace: Workspace) -> Self:
+        task = super().resolve(workspace)
+        sentence = select(tables.StoredSentence.position).join(Dataset).limit(1)
+        if workspace.db.rows(sentence.filter_by(name=task.dataset, revision=task.revision)):
+            return replace(task, in_context=EncoderLayer.of(workspace, self.model) is not None)
+        return task
+
     def check_answerable(self, workspace: Workspace) -> None:
         from tracker.tasks.probing.problem import build_dataset
 
-        build_dataset(*self.inputs(workspace), self)
+        vectors, labels = self.inputs(workspace)
+        all_known = np.ones((len(labels.words), 1)) if self.in_context else None
+        build_dataset(vectors, labels, self, all_known)
 
-    def prepare(self, workspace: Workspace) -> Computation:
-        (vectors, labels), cache = self.inputs(workspace), workspace.store.cache_dir("baselines")
+    def prepare(self, workspace: Workspace, among: Bools | None = None) -> Computation:
+        """`among` narrows the label set's words, for a comparison."""
+        vectors, labels = self.inputs(workspace)
         self.find_classifier()  # a plug-in is then sent with the task, as it was hashed
+        baselines, encoded = map(workspace.store.cache_dir, ("baselines", "contexts"))
+        layer = EncoderLayer.of(workspace, self.model) if self.in_context else None
+        if self.in_context and not layer:
+            raise TrackerError(f"nothing says any more which encoder's layer {self.model} is")
 
         def compute(context: ComputeContext) -> results.ProbingResult:
             from tracker.tasks.probing.evaluation import evaluate
 
-            return evaluate(vectors, labels, self, context, cache)
+            tokens = None
+            if layer:
+                tokens = layer.vectors(labels, encoded, context.part(0, 0.3))
+                context = context.part(0.3, 1)
+            return evaluate(vectors, labels, self, context, baselines, tokens, among)
 
         return compute
 
@@ -110,11 +138,17 @@ class Classify(Settings, Evaluation):
             **{f"{name}_f1": baseline.weighted_f1 for name, baseline in result.baselines.items()},
             "coverage": result.coverage,
             "words": result.scored,
+            **result.measures,
         }
         options = {"classifier": self.classifier, "features": self.features, "unseen": self.unseen}
         connection.execute(
             insert(tables.ClassificationRun).values(
-                run_id=run.id, parameters={"folds": result.parameters}, **options, **metrics
+                run_id=run.id,
+                parameters={"folds": result.parameters},
+                rare_classes=", ".join(result.rare_classes) or None,
+                training_positions=result.training_indices.astype("<i4").tobytes() or None,
+                **options,
+                **metrics,
             )
         )
         words = {
@@ -123,6 +157,7 @@ class Classify(Settings, Evaluation):
             "score": result.score.tolist(),
             "fold": result.folds.tolist(),
             "frequency_rank": result.frequency_ranks,
+            "lemma": result.lemmas,
         }
         labels = [score.label for score in result.classes]
         cells = [
@@ -190,29 +225,12 @@ class Classify(Settings, Evaluation):
     def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":
         """One row a run."""
         stored = tables.ClassificationRun
-        columns = [c for c in stored.__table__.c if c.name not in ("run_id", "parameters")]
+        hidden = "run_id", "parameters", "training_positions"
+        columns = [column for column in stored.__table__.c if column.name not in hidden]
         return db.table(cls.select_runs(run_ids).join(stored).add_columns(*columns)).frame()
 
     @classmethod
     def tables(cls, db: Database, results: "pd.DataFrame") -> list[Table]:
-        """Weighted F1 as task x classifier, beside the baselines on the same words."""
-        results = results.rename(columns={"majority_f1": "majority", "spelling_f1": "spelling"})
-        results["model"] += results.unseen.map({True: " +unseen", False: ""})
-        axes = ["task", *(axis for axis in ("model", "features") if results[axis].nunique() > 1)]
-        fixed = ", ".join(results[a].iloc[0] for a in ("model", "features") if a not in axes)
-        shared = ["majority", "spelling", "words", "coverage"]
+        from tracker.tasks.probing.summary import tables
 
-        def by_classifier(score: str, index: list[str]) -> "pd.DataFrame":
-            return results.pivot_table(score, index, "classifier", sort=False).reset_index()
-
-        f1 = by_classifier("weighted_f1", axes + shared)
-        baselines = "Baselines on the same words: the majority class, and a linear SVM on spelling."
-        strict = "Right labels among all labelled words: one that the model lacks counts as wrong."
-        return [
-            Table.of(
-                f1[[*axes, *results.classifier.unique(), *shared]],
-                f"{fixed}: weighted F1, out of fold",
-                [baselines],
-            ),
-            Table.of(by_classifier("strict_accuracy", axes), f"{fixed}: strict accuracy", [strict]),
-        ]
+        return tables(results)

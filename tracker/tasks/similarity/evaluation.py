@@ -19,6 +19,7 @@ class SimilarityResult:
     spearman: float | None  # None if the ratings or the cosines are all equal
     pearson: float | None
     strict_accuracy: float | None  # None if the ratings are all equal
+    average_precision: float | None  # over the known pairs, where all ratings are 0 or 1
 
 
 def cosines(model: Vectors, pairs: SimilaritySet) -> Floats:
@@ -44,10 +45,15 @@ def evaluate(model: Vectors, pairs: SimilaritySet, context: ComputeContext) -> S
     found, ratings = cosines(model, pairs), np.array([pair.score for pair in pairs])
     covered, strict = ~np.isnan(found), strict_accuracy(ratings, found)
     ours, theirs = found[covered], ratings[covered]
+    precision = None
+    if {*ratings} == {*theirs} == {0, 1}:
+        from sklearn.metrics import average_precision_score
+
+        precision = float(average_precision_score(theirs, ours))
     if not (np.ptp(ours) and np.ptp(theirs)):
-        return SimilarityResult(found, None, None, strict)
+        return SimilarityResult(found, None, None, strict, precision)
     spearman, pearson = spearmanr(ours, theirs)[0], pearsonr(ours, theirs)[0]
-    return SimilarityResult(found, float(spearman), float(pearson), strict)
+    return SimilarityResult(found, float(spearman), float(pearson), strict, precision)
 
 
 def strict_accuracy(ratings: Floats, cosines: Floats) -> float | None:

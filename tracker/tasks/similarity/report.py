@@ -12,6 +12,8 @@ from tracker.tasks.similarity.task import Similarity
 def report(workspace: Workspace, runs: Sequence[FinishedRun]) -> list[Block]:
     scores = Similarity.results(workspace.db, [run.run_id for run in runs])
     headings = {"spearman": "Spearman", "pearson": "Pearson", "covered": "pairs known"}
+    if "average_precision" in scores:
+        headings = {"average_precision": "average precision", **headings}
     table = scores[["model", *headings]].assign(coverage=scores.coverage.map(percent))
     about = (
         "Correlations of cosines with people's ratings. Here each model is scored on all the pairs "

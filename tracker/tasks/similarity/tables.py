@@ -30,6 +30,7 @@ class SimilarityRun(Base):
     pearson: Mapped[float | None]
     strict_accuracy: Mapped[float | None]
     coverage: Mapped[float | None]
+    average_precision: Mapped[float | None]
 
 
 class PairCosine(Base):

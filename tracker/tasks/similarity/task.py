@@ -49,6 +49,8 @@ class Similarity(Evaluation):
             "pearson": result.pearson,
             "coverage": covered / len(found),
         }
+        if result.average_precision is not None:
+            metrics["average_precision"] = result.average_precision
         summary = {"run_id": run.id, "pairs": len(found), "covered": covered, **metrics}
         connection.execute(insert(SimilarityRun), summary)
         rows = ((run.id, *each) for each in enumerate(found))
@@ -83,4 +85,6 @@ class Similarity(Evaluation):
         """One row a run."""
         s = SimilarityRun
         columns = s.pairs, s.covered, s.coverage, s.spearman, s.pearson, s.strict_accuracy
-        return db.table(cls.select_runs(run_ids).join(s).add_columns(*columns)).frame()
+        query = cls.select_runs(run_ids).join(s).add_columns(*columns, s.average_precision)
+        found = db.table(query).frame()
+        return found if found.average_precision.count() else found.drop(columns="average_precision")
