@@ -136,6 +136,6 @@ def _matches(pairs: Pairs, first_category: int) -> Iterator[PairMatch]:
         [star.text for star in pairs.stars],
         frequency_ranks(pairs.source_rows),
         frequency_ranks(pairs.star_rows),
-        pairs.source.any(axis=1).tolist(),
-        pairs.star.any(axis=1).tolist(),
+        map(bool, np.count_nonzero(pairs.source, axis=1)),
+        map(bool, np.count_nonzero(pairs.star, axis=1)),
     )

@@ -10,7 +10,7 @@ OUTCOME, MODEL_ROW = "i1", "<i4"
 
 
 def pack(values: Ints, dtype: str) -> bytes:
-    return zlib.compress(values.astype(dtype).tobytes(), level=1)
+    return zlib.compress(np.ascontiguousarray(values, dtype).data, level=1)
 
 
 def unpack(packed: bytes, dtype: str) -> Ints:

@@ -91,17 +91,17 @@ def find_candidates(
     centre = weights.astype(np.float32) @ model.vectors
     learnt = list(_learn(questions, centre))
     predictions = np.array([examples.prediction for examples in learnt])
-    nearest = nearest_rows(model, predictions, SHORTLIST, context)
+    nearest = nearest_rows(model, predictions, SHORTLIST, context.part(0, 0.5))
     edited = edit_shares(questions)
-    for pair, examples, rows in zip(questions.target, learnt, nearest, strict=True):
-        context.report(1)
+    for q, (examples, rows) in enumerate(zip(learnt, nearest, strict=True)):
+        context.report((1 + q / len(questions)) / 2)
         shares = next(edited) if with_spelling else {}
         rows = np.union1d(rows, np.array(list(shares), np.int32))
         features = _vector_features(unit(unit(model.vectors[rows]) - centre), examples)
         features["rarity_gap"] = np.abs(np.log(vocabulary.ranks[rows]) - examples.mean_rarity)
         uses = (examples.answer_rows[examples.others, :, None] == rows).any(axis=1).sum(axis=0)
         # A listed pair's examples never have its answer. A new word may well take a common one.
-        asked = questions.pairs.listed[pair]
+        asked = questions.pairs.listed[questions.target[q]]
         features["taken"] = (uses > 0 if asked.targets else uses == 1).astype(float)
         if with_spelling:
             words = map(vocabulary.word, rows.tolist())
@@ -137,7 +137,7 @@ def predict_targets(sources: Floats, targets: Floats, others: Bools, asked: Ints
     One fit serves them all: with H its hat matrix and r its residuals, the residuals of any pairs
     G, when they are left out, are (I − H_GG)⁻¹ r_G.
     """
-    coordinates = np.linalg.qr(sources.T, mode="r").T  # as many as the pairs, if those are fewer
+    coordinates = np.linalg.qr(sources.T).R.T  # as many as the pairs, if those are fewer
     x = np.hstack([coordinates, np.ones((len(sources), 1))])
     penalty = np.diag([RIDGE_PENALTY] * coordinates.shape[1] + [0])  # none on the intercept
     to_weights = np.linalg.solve(x.T @ x + penalty, x.T)

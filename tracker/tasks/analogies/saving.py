@@ -28,7 +28,7 @@ def save_evaluation(
     """Store all of it, and give its summary."""
     ids, summary = category_ids(connection, run.dataset_id), results.headline(result.scores)
 
-    def save(table: type[Base], columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    def save(table: type[Base], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         """Each row starts with the position of its category."""
         keyed = ((run.id, ids[category], *rest) for category, *rest in rows)
         insert_rows(connection, table, ["run_id", "category_id", *columns], keyed)

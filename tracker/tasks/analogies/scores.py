@@ -108,6 +108,6 @@ def _column(rows: "pd.DataFrame", summary: "pd.Series[float]") -> "pd.DataFrame"
     subtotals["coverage"] = groups.answerable.sum() / groups.questions.sum()
     totals = pd.DataFrame(
         {"accuracy": [summary.accuracy, summary.strict_accuracy]}, ["mean", "strict accuracy"]
-    ).assign(coverage=[summary.coverage, None])
+    ).assign(coverage=[summary.coverage, float("nan")])
     parts = categories, subtotals.rename(index="mean of {}".format), totals
     return pd.concat([part[["accuracy", "coverage"]].astype(float) for part in parts])

@@ -127,7 +127,8 @@ class ShortlistSolver:
         excluded, right = questions.excluded_rows(), questions.pairs.answer_rows[questions.target]
         each = map(_judge_shortlist, shortlists, excluded.tolist(), right.tolist())
         found = SearchResult(*map(np.array, zip(*each, strict=True)))
-        missed = [q for q in np.flatnonzero(found.rank == 0) if shortlists[q].query is not None]
+        unranked: list[int] = np.flatnonzero(found.rank == 0).tolist()
+        missed = [q for q in unranked if shortlists[q].query is not None]
         if ranks and missed:
             from tracker.tasks.analogies.search import search
 

@@ -91,7 +91,7 @@ def _scores_by_method(question: Questions) -> dict[str, Floats]:
         for name, method in METHODS.items()
         if method.pairwise == question.pairwise and not method.leaks
     }
-    scores = {name: np.empty(len(model.vocabulary)) for name in scorers}
+    scores: dict[str, Floats] = {name: np.empty(len(model.vocabulary)) for name in scorers}
     for start in range(0, len(model.vocabulary), CANDIDATES_AT_ONCE):
         rows = np.arange(start, min(start + CANDIDATES_AT_ONCE, len(model.vocabulary)))
         tile = candidates(model, rows, np.float64)
