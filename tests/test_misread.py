@@ -92,6 +92,8 @@ MODELS = {
     "R": {"m": NAMED.to_csv(sep=" ", index_label=False)},
     "row numbers and counts": {"m": FRAME.reset_index(names="word").assign(count=7).to_csv()},
     "words last": {"m": NAMED.assign(word=WORDS).to_csv(index=False)},
+    "title and CR": {"m": "sep=,\r# Векторы\r" + NAMED.to_csv(lineterminator="\r")},
+    "columns reversed": {"m": NAMED.iloc[:, ::-1].to_csv()},
     "gzip": {"m": gzip.compress(FRAME.to_csv().encode())},
     "numbers under a header": {"m.csv": pd.DataFrame(VECTORS).to_csv(), "m.txt": LINES},
     "savetxt": {"m.txt": BARE.replace("\t", " "), "words.txt": LINES.replace("\n", "\r\n")},
@@ -154,6 +156,7 @@ MODEL_FAULTS = {
     "holds 2 models": {"m": npz(WORDS, VECTORS, VECTORS)},
     "line 12 ('шар') has 3 cells, not 7": {"m": FRAME.to_csv() + "шар,1,2\n"},
     "line 12 ('шар') has '' in place of a number": {"m": FRAME.to_csv() + "шар,1,2,,4,5,6\n"},
+    "line 1 ('шар') has 0 values": {"m": "шар\nкот 0.5 1.5\nпёс 0.5 1\n"},
     "line 3 ('шар') has 3 values, not 2": {"m": "2 2\nкот 0.5 1.5\nшар 0.5 12 0.5\n"},
 }
 

@@ -30,6 +30,7 @@ class _Columns(NamedTuple):
 
     delimiter: str
     header: list[str]  # empty if there is none
+    skipped: int  # rows before the first vector: the header, and any title above it
     width: int
     word: int | None
     values: Sequence[int]
@@ -52,8 +53,8 @@ def read_table(file: File, package: Package) -> Source:
 
     def rows() -> Iterator[tuple[int, list[str]]]:
         with unpacked.reading() as stream:
-            lines = (line.decode("latin-1") for line in stream)
-            yield from islice(_rows(file, lines, columns.delimiter), bool(columns.header), None)
+            lines = (line.decode("latin-1") for read in stream for line in read.splitlines())
+            yield from islice(_rows(file, lines, columns.delimiter), columns.skipped, None)
 
     def blocks() -> Iterator[tuple[Sequence[str], Floats]]:
         size, done, unread = sum(1 for _ in rows()) if columns.word is None else 0, 0, rows()
@@ -98,10 +99,10 @@ def _columns(file: File) -> _Columns | None:
 
 def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
     width = Counter(map(len, rows[1:] or rows)).most_common(1)[0][0]
-    header = [""] * (width - len(rows[0])) + rows[0]  # R writes nothing above the row names
-    if len(header) > width or len(rows[0]) < width - 1 or not _is_header(header):
-        header = []
-    body = [cells for cells in rows[bool(header) :] if len(cells) == width]
+    first = next(index for index, cells in enumerate(rows) if len(cells) in (width - 1, width))
+    header = [""] * (width - len(rows[first])) + rows[first]  # R writes nothing above row names
+    header, skipped = (header, first + 1) if _is_header(header) else ([], 0)
+    body = [cells for cells in rows[skipped:] if len(cells) == width]
 
     def holds(pattern: str, place: int) -> bool:
         return _mostly([bool(re.fullmatch(pattern, cells[place])) for cells in body])
@@ -111,6 +112,7 @@ def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
     numbered = Counter(stem for stem in stems if stem is not None).most_common(1)
     if numbered and numbered[0][1] > 1:
         values = [place for place, stem in enumerate(stems) if stem == numbered[0][0]]
+        values.sort(key=lambda place: (len(header[place]), header[place]))
     else:
         values = [*range(0 if holds(r"[-+]?\d*[.,]\d+([eE].*)?", 0) else 1, width)]
     others = sorted({*range(width)} - {*values})
@@ -118,7 +120,7 @@ def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
     # Numbers may be words, as a graph's nodes are, unless they only count the rows.
     is_glove = not header and delimiter.isspace()
     ids = [at for at in others[:1] if is_glove or not _counts_up([cells[at] for cells in body])]
-    return _Columns(delimiter, header, width, next(iter(texts + ids), None), values)
+    return _Columns(delimiter, header, skipped, width, next(iter(texts + ids), None), values)
 
 
 def _is_header(cells: Sequence[str]) -> bool:
