@@ -100,6 +100,7 @@ MODELS = {
     "Projector": {"t.tsv": BARE, "metadata.tsv": "word\tcount\n" + LINES.replace("\n", "\t7\n")},
     "counts": {"m.npy": MATRIX, "vocab.txt": LINES.replace("\n", " 7\n")},
     "namesake": {"m.npy": MATRIX, "m.vocab": LINES, "vocab.txt": LINES[::-1].strip()},
+    "text beside": {"m.npy": MATRIX, "m.txt": files.glove(), "vocab.txt": LINES},
     "JSON list": {"m.npy": npy(np.asfortranarray(VECTORS, float)), "m.json": json.dumps(WORDS)},
     "JSON rows": {
         "m.npy": MATRIX,

@@ -25,7 +25,7 @@ from tracker.vectors.store import open_model, write_model
 from tracker.vectors.training import cbow, corpus, texts, tokens
 from tracker.vectors.training.corpus import check_corpus, corpus_digest, prepare
 from tracker.vectors.training.settings import Training
-from tracker.vectors.training.trainer import as_source, epochs, train, untrained
+from tracker.vectors.training.trainer import as_source, epochs, train_by_epoch, untrained
 
 TEXT = "Мама мыла рамы. В 1812 г. А. С. Пушкин читал books, а кто-то шёл домой!\nЁжики спят.\n"
 LEMMAS = "мама мыло рама\nв <num> г а с пушкин читать а кто-то идти домой\nёжик спать\n"
@@ -46,6 +46,11 @@ def prepared(folder, data, lemmas=False, context=None, language="ru"):
             Path(scratch),
             context or ComputeContext(),
         )
+
+
+def train(*arguments):
+    *_, trained = train_by_epoch(*arguments)
+    return trained
 
 
 def refusal(action, *arguments, **options):

@@ -38,12 +38,10 @@ def orthography(language: str) -> Orthography:
         letters = rf"(?:{_LETTERS}[{_characters('Mn', 'Mc')}]*)+"  # `\w` lacks vowel signs
         token = rf"\d+|{letters}(?:[-']{letters})*"
         return Orthography(_characters("Ll"), _characters("Lu"), token, cyrillic=False)
+    lower, joiner = ("а-яё", "-") if language == "ru" else ("а-яіїєґ", "[-']")
     # A number keeps its case ending, as in 1990-х.
-    token = rf"\d+(?:-[а-я]{{1,3}}\b)?|{_LETTERS}+(?:-{_LETTERS}+)*"
-    if language == "ru":
-        return Orthography("а-яё", "А-ЯЁ", token, cyrillic=True)
-    token = rf"\d+(?:-[а-яії]{{1,3}}\b)?|{_LETTERS}+(?:[-']{_LETTERS}+)*"
-    return Orthography("а-яіїєґ", "А-ЯІЇЄҐ", token, cyrillic=True)
+    token = rf"\d+(?:-[а-я]{{1,3}}\b)?|{_LETTERS}+(?:{joiner}{_LETTERS}+)*"
+    return Orthography(lower, lower.upper(), token, cyrillic=True)
 
 
 def has_dictionary(language: str) -> bool:

@@ -30,6 +30,7 @@ _DASH = r" (?:[-–—→]|->) "
 _DASHED = re.compile(
     rf"(?:\d+[.)] |[-*•] )?((?:(?!{_DASH})[^;,|])+){_DASH}(?!.*{_DASH})((?:[^;,|]|, )+)"
 )
+# Between tabs: a line that has several spaces for its only tab, and a cell that starts with `"`.
 _SPACES_FOR_TAB = re.compile(r"^(?!#)(\S+(?: \S+)*) {2,}(?=\S+(?: \S+)*\s*?$)", re.MULTILINE)
 _TSV_CELL = re.compile(
     r'(?<![^\t\r\n])(?:(?P<quoted> *"(?:[^"\t]|"")*+" *(?![^\t\r\n]))| *"[^\t\r\n]*)'
@@ -213,12 +214,9 @@ def _rows(path: Path, numbered: Iterable[tuple[int, list[str]]]) -> list[Row]:
             )
         if len(rows) == MAX_ROWS and any(cells):
             raise _too_many_rows(path)
-        cells = cells[:MAX_COLUMNS]
-        if not "".join(cells).isalnum():  # most rows are letters alone, with nothing to tidy
-            cells = [tidy(cell) for cell in cells]
-            if _RULE.fullmatch("".join(cells)):
-                continue
-        rows.append(Row(number, cells))
+        cells = [tidy(cell) for cell in cells[:MAX_COLUMNS]]
+        if not _RULE.fullmatch("".join(cells)):
+            rows.append(Row(number, cells))
     return rows
 
 

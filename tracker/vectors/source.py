@@ -135,10 +135,6 @@ def _as_float32(block: Floats) -> Floats:
 def _first_seen(words: Sequence[str], seen: set[str]) -> Bools:
     """Which words are new. They are added to `seen`."""
     first = np.ones(len(words), bool)
-    fresh = set(words)
-    if len(fresh) == len(words) and fresh.isdisjoint(seen):
-        seen |= fresh
-        return first
     for row, word in enumerate(words):
         first[row] = word not in seen
         seen.add(word)

@@ -14,9 +14,6 @@ from tracker.text.keys import Word, key, spelling
 from tracker.text.tags import fits, is_tagged, parse_word, split_tag
 
 SERVICE_ENTRIES = frozenset({"<pad>", "<unk>", "</s>", ""})
-# No entry holds a lone surrogate, since every entry can be written as UTF-8.
-_SEPARATOR = "\ud800"
-_KEYS_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
@@ -44,8 +41,7 @@ class Vocabulary:
         ranks[by_frequency] = np.arange(1, len(entries) + 1)
         rows = by_frequency[usable[by_frequency]]
         hashes = _hashes(keys)[rows]
-        # With its place in its low bits a hash sorts stably, and far faster than by `argsort`.
-        order = np.sort(hashes.astype(np.int64) << 31 | np.arange(len(rows))) & (2**31 - 1)
+        order = np.argsort(hashes, kind="stable")
         encoded = list(map(str.encode, entries))
         offsets = np.concatenate([[0], np.cumsum(np.fromiter(map(len, encoded), np.int64))])
         text = np.frombuffer(b"".join(encoded), np.uint8)
@@ -115,11 +111,7 @@ class Vocabulary:
 def entry_keys(entries: Sequence[str], tagged: bool) -> list[str]:
     """The key of each entry."""
     words = [split_tag(entry)[0] for entry in entries] if tagged else entries
-    keys: list[str] = []
-    # Many words a call, but not all: one combining mark puts the whole text on NFC's slow path.
-    for start in range(0, len(words), _KEYS_AT_ONCE):
-        keys += key(_SEPARATOR.join(words[start : start + _KEYS_AT_ONCE])).split(_SEPARATOR)
-    return keys
+    return list(map(key, words))
 
 
 def _mismatch(entry: Word, word: Word) -> tuple[bool, bool]:

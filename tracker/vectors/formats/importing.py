@@ -13,11 +13,11 @@ from tracker.text.encoding import check_encoding
 from tracker.vectors.formats.binary import is_word2vec_binary, read_binary
 from tracker.vectors.formats.fasttext import is_fasttext, read_fasttext
 from tracker.vectors.formats.gensim_save import is_pickle, read_gensim
+from tracker.vectors.formats.matrix import is_matrix, read_matrix
 from tracker.vectors.formats.navec import is_navec, read_navec
 from tracker.vectors.formats.package import File, Package
-from tracker.vectors.formats.table import is_table, read_table
+from tracker.vectors.formats.table import is_vector_table, read_vector_table
 from tracker.vectors.formats.text import is_glove, is_word2vec_text, read_text
-from tracker.vectors.formats.word_list import is_matrix, read_matrix
 from tracker.vectors.source import Source
 from tracker.vectors.store import Summary, write_model
 from tracker.wording import examples
@@ -38,9 +38,9 @@ FORMATS = (
     Format("word2vec-binary", is_word2vec_binary, read_binary),
     Format("word2vec-text", is_word2vec_text, read_text),
     Format("navec", is_navec, read_navec),
-    Format("numpy", is_matrix, read_matrix),
-    Format("table", is_table, read_table),
+    Format("table", is_vector_table, read_vector_table),
     Format("glove", is_glove, read_text),
+    Format("numpy", is_matrix, read_matrix),
 )
 _PLAIN_NUMBERS = ("numpy", "table", "glove")
 # What is often taken for a model, by how it starts in lower case.

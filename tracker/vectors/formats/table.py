@@ -14,14 +14,15 @@ from tracker.arrays import Floats
 from tracker.text.reading import count_note
 from tracker.vectors.formats.decoding import Decoder
 from tracker.vectors.formats.header import read_header
+from tracker.vectors.formats.matrix import words_beside
 from tracker.vectors.formats.package import File, Package
 from tracker.vectors.formats.text import NUMBER, parse_values
-from tracker.vectors.formats.word_list import words_beside
 from tracker.vectors.limits import check_shape
-from tracker.vectors.source import BLOCK_BYTES, Source
+from tracker.vectors.source import Source
 from tracker.wording import quoted
 
 SNIFFED_ROWS = 200
+CELLS_AT_ONCE = 1 << 16
 _WORD_HEADINGS = ("", "word", "words", "token", "key")
 
 
@@ -36,7 +37,7 @@ class _Columns(NamedTuple):
     values: Sequence[int]
 
 
-def is_table(file: File) -> bool:
+def is_vector_table(file: File) -> bool:
     """Rows of numbers that are not GloVe's: under a header, between commas, or with no word."""
     columns = None if read_header(file) else _columns(file)
     return columns is not None and (
@@ -44,7 +45,7 @@ def is_table(file: File) -> bool:
     )
 
 
-def read_table(file: File, package: Package) -> Source:
+def read_vector_table(file: File, package: Package) -> Source:
     """Read a table of vectors. Without a column of words, they come from a list beside it."""
     columns = _columns(file)
     assert columns
@@ -57,13 +58,14 @@ def read_table(file: File, package: Package) -> Source:
             yield from islice(_rows(file, lines, columns.delimiter), columns.skipped, None)
 
     def blocks() -> Iterator[tuple[Sequence[str], Floats]]:
-        size, done, unread = sum(1 for _ in rows()) if columns.word is None else 0, 0, rows()
-        listed = words_beside(file, package, size, source.notes) if size else []
-        while block := list(islice(unread, BLOCK_BYTES // (64 * columns.width) + 1)):
+        if columns.word is None:
+            listed = iter(words_beside(file, package, sum(1 for _ in rows()), source.notes))
+        unread = rows()
+        while block := list(islice(unread, CELLS_AT_ONCE // columns.width + 1)):
             package.context.report(unpacked.progress)
             vectors = np.array([_values(file, columns, line, cells) for line, cells in block])
             if columns.word is None:
-                yield listed[done : (done := done + len(block))], vectors
+                yield list(islice(listed, len(block))), vectors
             else:
                 words = [cells[columns.word].encode("latin-1").strip() for _, cells in block]
                 yield decoder.decode(words), vectors

@@ -32,11 +32,6 @@ def train_by_epoch(
     context.report(1)
 
 
-def train(corpus: PreparedCorpus, training: Training, context: ComputeContext) -> Source:
-    *_, trained = train_by_epoch(corpus, training, context)
-    return trained
-
-
 def untrained(corpus: PreparedCorpus, training: Training, context: ComputeContext) -> Any:
     """A gensim model with its vocabulary, sampling tables and starting weights."""
     counts: Counter[str] = Counter()

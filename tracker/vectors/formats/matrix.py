@@ -6,9 +6,11 @@ import re
 from contextlib import suppress
 
 from tracker.vectors.formats.decoding import Decoder
+from tracker.vectors.formats.header import read_header
 from tracker.vectors.formats.npy import array_header, map_array
 from tracker.vectors.formats.package import File, Package
 from tracker.vectors.formats.pickles import MALFORMED, as_numpy, load_as_data
+from tracker.vectors.formats.text import is_glove
 from tracker.vectors.limits import check_shape
 from tracker.vectors.source import Source, spans
 
@@ -24,9 +26,10 @@ def is_matrix(file: File) -> bool:
 def read_matrix(file: File, package: Package) -> Source:
     """Read a NumPy matrix that has a row for each word."""
     matrix, source = map_array(file, package), Source([])
-    check_shape(file.path, *matrix.shape)
-    words = words_beside(file, package, len(matrix), source.notes)
-    source.blocks = ((words[span], matrix[span]) for span in spans(*matrix.shape, package.context))
+    rows, dim = matrix.shape
+    check_shape(file.path, rows, dim)
+    words = words_beside(file, package, rows, source.notes)
+    source.blocks = ((words[span], matrix[span]) for span in spans(rows, dim, package.context))
     return source
 
 
@@ -71,11 +74,13 @@ def _read(file: File, package: Package, rows: int) -> list[str]:
             return []
         if array.dtype.kind == "O":
             with suppress(EOFError, *MALFORMED):
-                pickled = io.BytesIO(package.mapped(file)[array.start :])
+                pickled = io.BytesIO(package.mapped(file)[array.start :].tobytes())
                 return [*map(str, map(as_numpy, as_numpy(load_as_data(pickled))))]
             return []
         words = map_array(file, package, "US").tolist()
         return words if array.dtype.kind == "U" else Decoder(file, package.encoding).decode(words)
+    if read_header(file) or (b"\t" not in file.head and is_glove(file)):
+        return []  # the same model as text
     data = package.mapped(file).tobytes().removeprefix(b"\xef\xbb\xbf")
     with suppress(ValueError, TypeError, RecursionError):
         listed = json.loads(data)
