@@ -93,6 +93,7 @@ MODELS = {
     "row numbers and counts": {"m": FRAME.reset_index(names="word").assign(count=7).to_csv()},
     "words last": {"m": NAMED.assign(word=WORDS).to_csv(index=False)},
     "title and CR": {"m": "sep=,\r# Векторы\r" + NAMED.to_csv(lineterminator="\r")},
+    "title as wide as the table": {"m": "Векторы,,,,,,\n2027,,,,,,\n" + FRAME.to_csv()},
     "columns reversed": {"m": NAMED.iloc[:, ::-1].to_csv()},
     "gzip": {"m": gzip.compress(FRAME.to_csv().encode())},
     "numbers under a header": {"m.csv": pd.DataFrame(VECTORS).to_csv(), "m.txt": LINES},
@@ -157,6 +158,7 @@ MODEL_FAULTS = {
     "holds 2 models": {"m": npz(WORDS, VECTORS, VECTORS)},
     "line 12 ('шар') has 3 cells, not 7": {"m": FRAME.to_csv() + "шар,1,2\n"},
     "line 12 ('шар') has '' in place of a number": {"m": FRAME.to_csv() + "шар,1,2,,4,5,6\n"},
+    "line 2 ('шар') has '' in": {"m": ",0,1\nшар,,\nкот,0.5,1\nпёс,1,0.5\n"},
     "line 1 ('шар') has 0 values": {"m": "шар\nкот 0.5 1.5\nпёс 0.5 1\n"},
     "line 3 ('шар') has 3 values, not 2": {"m": "2 2\nкот 0.5 1.5\nшар 0.5 12 0.5\n"},
 }

@@ -101,9 +101,14 @@ def _columns(file: File) -> _Columns | None:
 
 def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
     width = Counter(map(len, rows[1:] or rows)).most_common(1)[0][0]
-    first = next(index for index, cells in enumerate(rows) if len(cells) in (width - 1, width))
-    header = [""] * (width - len(rows[first])) + rows[first]  # R writes nothing above row names
-    header, skipped = (header, first + 1) if _is_header(header) else ([], 0)
+    is_vector = [len(cells) == width and any(cells[1:]) and not _is_header(cells) for cells in rows]
+    skipped = is_vector.index(True) if any(is_vector) else len(rows)
+    while skipped > 1 and not any(rows[skipped - 1][1:]):  # a word with no values is no header
+        skipped -= 1
+    above = rows[skipped - 1] if skipped else []
+    header = [""] * (width - len(above)) + above  # R writes nothing above the row names
+    if len(above) not in (width - 1, width) or not _is_header(header):
+        header, skipped = [], 0
     body = [cells for cells in rows[skipped:] if len(cells) == width]
 
     def holds(pattern: str, place: int) -> bool:
@@ -128,11 +133,10 @@ def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
 def _is_header(cells: Sequence[str]) -> bool:
     """Names, or the numbers of the dimensions. A typed `кот 0 1` is a vector."""
     if not any(map(_is_number, cells[1:])):
-        return True
+        return any(cells[1:])
     numbers = [*filter(_is_number, cells)]
-    return _counts_up(numbers) and (
-        len(numbers) > 3 or cells[0].lower() in (*_WORD_HEADINGS, numbers[0])
-    )
+    is_sure = len(numbers) > 3 or cells[0].lower() in (*_WORD_HEADINGS, numbers[0])
+    return is_sure and _counts_up(numbers)
 
 
 def _counts_up(cells: Sequence[str]) -> bool:
