@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny
+from databases import contents
 from gensim.models import FastText, Word2Vec
 
 from tracker import Tracker, TrackerError
+from tracker.tracking.batch import work_off
 
 WORDS = [f"сло{a}{b}" for a in "абвгд" for b in "еж"]
 _rng = random.Random(0)
@@ -90,6 +92,86 @@ def test_checkpoints_and_one_thread_give_the_same_model(cli, lab, window):
     assert lab.runs(kind="train").name.tolist() == ["net", "plain"] and len(lab.runs()) == runs - 2
 
 
+def test_a_nested_param_does_not_make_a_replicate_another_recipe(lab):
+    callback = lab.gensim_callback("net", "3cosadd", "pairs", params={"data": {"years": [1, 2]}})
+    for seed in (1, 2):
+        trained(callbacks=[callback], epochs=1, seed=seed)
+    assert lab.models().group.tolist() == ["net", "net"]
+
+
+def test_epochs_that_were_to_be_kept_survive_asking_again(cli, lab):
+    for keep in (["--keep", "all"], []):
+        cli(*TRAIN, "net", "--epochs", 2, "--checkpoints", *keep)
+    assert lab.models("net").has_vectors.all()
+
+
+def test_a_declined_removal_changes_nothing(cli, lab):
+    cli(*TRAIN, "net", "--epochs", 2, "--checkpoints")
+    before = contents(lab.workspace.db)
+    assert cli.attempt("models", "remove", "net-epoch2", stdin="n\n").status == 1
+    assert contents(lab.workspace.db) == before
+
+
+def test_a_group_is_listed_with_its_params_once(cli, lab):
+    for step in (1, 2):
+        lab.add_model(tiny.VECTORS, f"n{step}", params={"window": 5, "rate": step}, group="net")
+    said = cli("models", "list").stdout
+    assert said.count("window=5") == 1 and "rate=1" in said and "rate=2" in said
+    assert "left out" in said and "window=5" in cli("models", "list", "n2").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("net", "A group is already named 'net'"),
+        ("tiny --checkpoints", "A model is already named 'tiny'"),
+        ("new --group tiny", "A model is already named 'tiny'"),
+        ("new --group new", "A model is already named 'new'"),
+        ("new --group navec-news", "built-in"),
+    ],
+)
+def test_a_name_that_cannot_be_saved_is_refused_before_the_training(cli, lab, arguments, cause):
+    lab.add_model(tiny.VECTORS, "tiny", group="net")
+    assert cause in cli.error(*TRAIN, *arguments.split())
+    assert lab.runs().empty
+
+
+CHECKPOINTED = """
+[train.net]
+corpus = "text.txt"
+dim = 4
+epochs = 2
+lemmas = false
+checkpoints = true
+
+[derive.few]
+from = "net"
+top = 9
+
+[[analogies]]
+models = ["net", "few"]
+suites = ["pairs"]
+methods = ["only-b"]
+"""
+
+
+def test_a_study_resumes_between_a_training_and_the_scoring_of_its_epochs(cli, lab):
+    Path("study.toml").write_text(CHECKPOINTED)
+    lab.run_study("study.toml", enqueue_only=True)
+    work_off(lab.workspace, [1])
+    for _ in range(2):
+        assert lab.run_study("study.toml").model.tolist() == ["net-epoch2", "few-epoch2"]
+    assert curve(lab, "net").step.tolist() == [1, 2]
+
+
+def test_what_is_derived_from_a_sweep_is_no_set_of_replicates(lab):
+    for window in (2, 5):
+        lab.add_model(tiny.VECTORS, f"w2v-window{window}", params={"sweep": "w2v"})
+    lab.derive_model("few", "w2v", top=5)
+    few = lab.models("few")
+    assert few.name.tolist() == ["few-window2", "few-window5"] and few.group.isna().all()
+
+
 SWEEP = """
 [train.w2v]
 corpus = "text.txt"
@@ -134,6 +216,7 @@ def test_lists_make_a_sweep_and_seeds_make_replicates(cli, lab):
         ("dim = [3, 'four']", "train.a.dim: input should be a valid integer"),
         ("seeds = 3", "train.a.seeds"),
         ("seeds = [1]\nseed = 2", "either seed or seeds"),
+        ("seeds = [1]\n[derive.a]\nfrom = 'a-seed1'", "A group is already named 'a'"),
         ("dim = [3, 3]", "Two steps make the model 'a-dim3'"),
     ],
 )

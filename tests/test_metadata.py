@@ -109,7 +109,7 @@ def test_a_renamed_model_keeps_its_runs(cli):
         ("net-1 --name net-2", "already named 'net-2'"),
         ("random --name net", "A group is already named"),
         ("net --name other", "is a group"),
-        ("net-1 --group random", "A model is named"),
+        ("net-1 --group random", "A model is already named"),
         ("net-1 --param window", "window=5"),
         ("net-1 --metric loss=high", "finite number"),
         ("net-1 --step -1", "whole number"),
@@ -167,3 +167,15 @@ def test_nested_params_are_flattened_and_a_database_can_be_named(cli):
     assert not (cli.folder / "tracker.db").exists()
     with pytest.raises(TrackerError, match="finite number"):
         lab.edit_model("m", metrics={"loss": float("nan")})
+
+
+def test_a_group_with_no_vectors_left_still_shows_its_finished_runs(cli, epochs):
+    cli(*ON_RANDOM, "--model", "net")
+    cli("models", "remove", "net", "--keep-results", "--yes")
+    assert cli(*ON_RANDOM, "--model", "net").stderr.count(", reused") == 2
+    assert "missing" not in cli("report").stderr
+
+
+def test_a_param_named_sweep_does_not_take_over_a_models_name(cli, epochs):
+    cli("models", "edit", "net", "--param", "sweep=random")
+    assert {row["model"] for row in cli.json(*ON_RANDOM, "--model", "random")} == {"random"}

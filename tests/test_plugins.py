@@ -4,12 +4,14 @@ import importlib
 import sys
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
 import tiny
 
 from tracker import Tracker, TrackerError
+from tracker.plugins import add_plugin
 
 MODULE = """
 WEIGHT = {weight}
@@ -82,6 +84,36 @@ def test_only_the_same_code_and_data_are_reused(lab):
     assert lab.sql("select run_id from analogy_summary").run_id.tolist() == changed[-1:]
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class F:\n    _weight = {}\n    def __call__(self, b): return b * self._weight\nf = F()",
+        "class F:\n    @staticmethod\n    def _weight(): return {}\nf = F()",
+        "def f(b): return b * f.weight\nf.weight = {}",
+        "own.inner.weight = {}\ndef f(b): return b * own.inner.weight",
+        "own.weight = {}\ndef f(b, settings=own): return b * settings.weight",
+        "own.weight = {}\ndef f(b): return b * getattr(own, 'weight')",
+    ],
+)
+def test_a_change_is_noticed_wherever_it_lies(source, monkeypatch):
+    for name in ("own", "own.inner"):
+        monkeypatch.setitem(sys.modules, name, module := ModuleType(name))
+        module.__file__ = f"/{name}.py"
+    sys.modules["own"].inner = module
+
+    def digest(weight):
+        exec(source.format(weight), cell := {"__name__": "__main__", "own": sys.modules["own"]})
+        return add_plugin(cell["f"], "f", ()).digest
+
+    assert digest(1) == digest(1) != digest(2)
+
+
+def imports_late(a, a_star, b):
+    import tiny
+
+    return b * len(tiny.PAIRS)
+
+
 def test_a_reloaded_module_is_computed_as_it_now_is(lab, package):
     run(lab, ["3cosadd", "only-b"])
     for weight, twin in ((1, "3cosadd"), (0, "only-b")):
@@ -142,6 +174,7 @@ def unlucky(a, a_star, b):
         ({"lrcos": unlucky}, {}, "lrcos is built in"),
         ([unlucky], {"enqueue_only": True}, "entry point"),
         ([5], {}, "not a function"),
+        ([imports_late], {}, "imports tiny in a function"),
     ],
 )
 def test_what_cannot_work_is_refused_before_it_is_queued(lab, methods, options, cause):

@@ -163,3 +163,14 @@ def test_databases_of_one_name_above_a_store_are_told_apart(cli, monkeypatch):
         tiny.add_model(cli)
         cli("models", "remove", "tiny", "--yes")
     assert cli.json(*SOLVE)[0]["word"] == "италия"
+
+
+def test_the_parts_of_a_suite_go_with_it(cli):
+    tiny.add_model(cli)
+    rows = [f"{category},{a},{b}" for category in ("one", "two") for a, b in tiny.PAIRS]
+    (cli.folder / "pairs.csv").write_text("\n".join(["category,source,target", *rows]))
+    cli("data", "import", "analogies", "pairs.csv", "--name", "mine")
+    said = cli("run", "analogies", "--all", "--model=tiny", "--method=3cosadd", "--category=one")
+    assert "tiny on mine:one" in said.stdout and "Skipped tiny on ru-analogies" in said.stderr
+    cli("data", "remove", "mine", "--yes")
+    assert [each["name"] for each in cli.json("data", "list")] == ["ru-analogies"]

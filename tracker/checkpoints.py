@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from tracker.redaction import one_line
 from tracker.storage.datasets import set_up
+from tracker.storage.metadata import Metadata, flat_params
 from tracker.storage.model_files import add_model
 from tracker.storage.models import check_new_name, model_groups, require_model, stored_model
 from tracker.storage.workspace import Workspace
@@ -31,6 +32,7 @@ def gensim_callback(
     hyperparameters adds a replicate. The loss is recorded if gensim computes it.
     """
     check_new_name(group)
+    Metadata(params or {})  # checks them
     validate_choices("value of --keep", keep, ("last", "all"))
     set_up(workspace)
     shapes = model_shapes(workspace)
@@ -95,7 +97,8 @@ class EpochScorer:
         """The group, which holds one recipe only, and the start of this training's names."""
         workspace, groups = self._workspace, model_groups(self._workspace)
         recipe = {**gensim_params(vars(model.wv) | vars(model)), "dim": model.vector_size}
-        recipe = {key: v for key, v in (recipe | self._params).items() if key != "seed"}
+        recipe = flat_params({**recipe, **self._params, "seed": None})
+        recipe = {key: value for key, value in recipe.items() if value is not None}
         for group in _numbered(self._group, "-v"):
             if group not in groups and not stored_model(workspace, group):
                 break

@@ -4,18 +4,22 @@ A run stores only a plug-in's name and a hash of its code. So a row can select a
 process was given and what is installed, but can never name code to import.
 """
 
+import dis
 import hashlib
+import re
 import sys
 import sysconfig
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tracker.errors import TrackerError
+from tracker.hashing import content_hash
 from tracker.redaction import one_line
 from tracker.text.names import LONGEST_NAME, check_name, unknown
 
@@ -87,29 +91,30 @@ def _name_of(code: Any) -> str:
         name = repr(code)  # with the parameters that are not at their default
     else:
         name = getattr(code, "__name__", type(code).__name__).strip("<>")
-    name = " ".join(name.split())
+    name = " ".join(re.sub(" at 0x[0-9a-f]+", "", name).split())  # an address differs each time
     if len(name) <= LONGEST_NAME:
         return name
-    return f"{name[: LONGEST_NAME - 10]}… {hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    return f"{name[: LONGEST_NAME - 10]}… {content_hash(name)[:6]}"
 
 
 def _snapshot(code: Any, name: str, *, is_installed: bool) -> Plugin:
     import cloudpickle
 
-    if hasattr(code, "get_params"):
-        from sklearn.base import clone
-
-        code = clone(code)  # what it may have been fitted on does not count
     fingerprint = _Fingerprint(getattr(code, "__module__", None) if is_installed else None)
     try:
+        if hasattr(code, "get_params"):
+            from sklearn.base import clone
+
+            code = clone(code)  # what it may have been fitted on does not count
         digest = fingerprint.of(code)
         with ExitStack() as registered:
             for module in fingerprint.modules - cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(sys.modules[module])
                 registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[module])
             return Plugin(name, digest, cloudpickle.dumps(code), is_installed)
-    except (TypeError, ValueError, RecursionError) as error:
-        raise TrackerError(f"{name} cannot be sent to another process: {error}.") from error
+    except Exception as error:  # pickling runs the object's own code
+        cause = one_line(error).rstrip(".")
+        raise TrackerError(f"{name} cannot be sent to another process: {cause}.") from error
 
 
 class _Fingerprint:
@@ -121,20 +126,19 @@ class _Fingerprint:
     def __init__(self, plugin_module: str | None) -> None:
         self.modules: set[str] = set()  # the user's own, met on the way
         self._package = (plugin_module or "").partition(".")[0]
-        self._path: list[object] = []
+        self._seen: dict[int, tuple[str, object]] = {}  # holding an object keeps its id unique
 
     def of(self, value: Any) -> str:
         if value is None or isinstance(value, str | int | float | complex):
             return repr(value)
         if isinstance(value, bytes | bytearray):
             return hashlib.sha256(value).hexdigest()
-        if any(value is outer for outer in self._path):
-            return "recursion"
-        self._path.append(value)
-        parts = [self.of(part) for part in self._parts(value)]
-        self._path.pop()
-        ordered = sorted(parts) if isinstance(value, set | frozenset) else parts
-        return hashlib.sha256(repr([type(value).__name__, ordered]).encode()).hexdigest()
+        if id(value) not in self._seen:
+            self._seen[id(value)] = "recursion", value
+            parts = [self.of(part) for part in self._parts(value)]
+            ordered = sorted(parts) if isinstance(value, set | frozenset) else parts
+            self._seen[id(value)] = content_hash([type(value).__name__, ordered]), value
+        return self._seen[id(value)][0]
 
     def _parts(self, value: Any) -> Collection[object]:
         if type(value) in (list, tuple, set, frozenset):
@@ -142,24 +146,20 @@ class _Fingerprint:
         if type(value) is dict:
             return list(value.items())
         if isinstance(value, CodeType):
-            return value.co_code, value.co_consts, value.co_names
+            return value.co_code, value.co_consts, value.co_names, value.co_varnames
         if isinstance(value, ModuleType):
-            return value.__name__, _version(value.__name__)
+            own = _members(value) if self._is_users(value.__name__) else {}
+            return value.__name__, _version(value.__name__), own
         if isinstance(value, property):
             return value.fget, value.fset
+        if isinstance(value, cached_property):
+            return [value.func]
         if isinstance(value, FunctionType) and self._is_users(value.__module__):
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            return (
-                value.__code__,
-                value.__defaults__,
-                value.__kwdefaults__,
-                cells,
-                self._used(value),
-            )
+            defaults = value.__defaults__, value.__kwdefaults__
+            return value.__code__, defaults, cells, _members(value), list(self._used(value))
         if isinstance(value, type) and self._is_users(value.__module__):
-            members = vars(value).items()
-            own = [v for k, v in members if isinstance(v, FunctionType) or not k.startswith("_")]
-            return value.__qualname__, value.__bases__, own
+            return value.__qualname__, value.__bases__, _members(value)
         if hasattr(value, "__wrapped__"):  # by a decorator
             return [value.__wrapped__]
         if isinstance(value, FunctionType | type):
@@ -169,14 +169,14 @@ class _Fingerprint:
             return [reduced]
         return [list(part) if isinstance(part, Iterator) else part for part in reduced]
 
-    def _used(self, function: FunctionType) -> list[object]:
-        """The globals that a function names, and what it names in the user's own modules."""
-        names, used = list(_names(function.__code__)), []
-        for value in (function.__globals__[n] for n in names if n in function.__globals__):
-            used.append(value)
-            if isinstance(value, ModuleType) and self._is_users(value.__name__):
-                used += [vars(value)[name] for name in names if name in vars(value)]
-        return used
+    def _used(self, function: FunctionType) -> Iterator[object]:
+        """The globals that a function names."""
+        for step in _instructions(function.__code__):
+            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
+                yield function.__globals__.get(step.argval)
+            elif step.opname == "IMPORT_NAME" and not self._package and _is_own_file(step.argval):
+                # It would be imported only where it runs, and there maybe in an older version.
+                raise ValueError(f"it imports {step.argval} in a function: import that at the top")
 
     def _is_users(self, module_name: str | None) -> bool:
         if module_name not in sys.modules or module_name == "__main__":
@@ -189,15 +189,30 @@ class _Fingerprint:
         return True
 
 
+def _members(owner: object) -> dict[str, object]:
+    """What a module, class or function holds, without what Python and libraries keep there."""
+    return {
+        name: value
+        for name, value in vars(owner).items()
+        if isinstance(value, FunctionType) or not name.startswith(("__", "_abc_", "_sklearn_"))
+    }
+
+
 def _is_installed(file: Path) -> bool:
     return "site-packages" in file.parts or any(map(file.is_relative_to, _LIBRARY_FOLDERS))
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _is_own_file(module_name: str) -> bool:
+    """Whether a module, which may not be imported yet, is the user's and no library."""
+    spec = find_spec(package) if (package := module_name.partition(".")[0]) else None
+    return bool(spec and spec.has_location and not _is_installed(Path(str(spec.origin))))
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from _instructions(constant)
 
 
 def _version(module_name: str) -> str:

@@ -13,6 +13,7 @@ from tracker.hashing import content_hash
 from tracker.redaction import public_address
 from tracker.storage.datasets import set_up
 from tracker.storage.metadata import Metadata
+from tracker.storage.model_listing import describe_model
 from tracker.storage.models import (
     BUILTIN,
     check_new_name,
@@ -131,14 +132,6 @@ def is_whole(workspace: Workspace, model: Row[Any]) -> bool:
     except DamagedModel:
         return False
     return bool(model.has_vectors)
-
-
-def describe_model(workspace: Workspace, name: str) -> Table:
-    model = require_model(workspace, name)
-    return Table(
-        ["name", "words", "dim", "tagged", "subwords", "origin"],
-        [[name, model.words, model.dim, model.tagged, model.has_subwords, model.origin]],
-    )
 
 
 def _import(

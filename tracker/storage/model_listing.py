@@ -1,12 +1,12 @@
 """`tracker models list`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import Row, select
 
 from tracker.storage.metadata import Param
-from tracker.storage.models import BUILTIN, require_models
+from tracker.storage.models import BUILTIN, require_model, require_models
 from tracker.storage.tables import StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
@@ -37,39 +37,50 @@ def list_models(
         if {*listed(tags)} <= {*model.tags}
         and all(model.params.get(key) == value for key, value in (params or {}).items())
     ]
-    basics, carried = _basic_columns(found), _carried_columns(found)
-    flat = {
+    basic = _basic_columns(found)
+    carried: dict[str, list[Any]] = {
+        "group": [model.model_group for model in found],
+        "step": [model.step for model in found],
+        "tags": [", ".join(model.tags) or None for model in found],
+        "note": [model.note for model in found],
+    }
+    for_programs = {"has_vectors": [model.has_vectors for model in found]} | {
         f"{kind}.{key}": [getattr(model, kind).get(key) for model in found]
         for kind in ("params", "metrics")
         for key in {key: None for model in found for key in getattr(model, kind)}
     }
-    carried_text = carried | {
+    for_people: dict[str, list[Any]] = {
         "has_vectors": [None if model.has_vectors else False for model in found],
-        "params": [_as_text(model.params, "dim") for model in found],
+        "params": [_as_text(params) for params in _params_without_repeats(found)],
         "metrics": [_as_text(model.metrics) for model in found],
     }
-    in_use = {name: cells for name, cells in carried_text.items() if set(cells) - {None}}
-    return Results(_table(basics | carried | flat, notes), [_table(basics | in_use, notes)])
+    in_use = {name: cells for name, cells in (carried | for_people).items() if set(cells) - {None}}
+    grid = _table(basic | in_use, notes)
+    if for_people["params"] != [_as_text(*_params_without_repeats([model])) for model in found]:
+        grid = grid.noting("Params that a model shares with the first of its group are left out.")
+    return Results(_table(basic | carried | for_programs, notes), [grid])
+
+
+def describe_model(workspace: Workspace, name: str) -> Table:
+    return _table(_basic_columns([require_model(workspace, name)]), [])
 
 
 def _basic_columns(models: list[Row[Any]]) -> dict[str, list[Any]]:
-    names = {name: name for name in ("name", "words", "dim", "tagged")}
-    names |= {"subwords": "has_subwords", "origin": "origin"}
-    return {shown: [getattr(model, name) for model in models] for shown, name in names.items()}
+    names = "name", "words", "dim", "tagged", "has_subwords", "origin"
+    return {name.removeprefix("has_"): [getattr(m, name) for m in models] for name in names}
 
 
-def _carried_columns(models: list[Row[Any]]) -> dict[str, list[Any]]:
-    return {
-        "group": [model.model_group for model in models],
-        "step": [model.step for model in models],
-        "tags": [", ".join(model.tags) or None for model in models],
-        "note": [model.note for model in models],
-        "has_vectors": [model.has_vectors for model in models],
-    }
+def _params_without_repeats(models: list[Row[Any]]) -> Iterator[dict[str, Param]]:
+    """After the first model of a group or a sweep, only what differs from it."""
+    firsts: dict[object, Row[Any]] = {}
+    for model in models:
+        first = firsts.setdefault(model.params.get("sweep", model.model_group) or model.name, model)
+        shown = {"dim": model.dim} | ({} if first is model else first.params)
+        yield {key: value for key, value in model.params.items() if shown.get(key) != value}
 
 
-def _as_text(values: Mapping[str, Param], *left_out: str) -> str | None:
-    return " ".join(f"{key}={v}" for key, v in values.items() if key not in left_out) or None
+def _as_text(values: Mapping[str, Param]) -> str | None:
+    return " ".join(f"{key}={value}" for key, value in values.items()) or None
 
 
 def _table(columns: dict[str, list[Any]], notes: list[str]) -> Table:

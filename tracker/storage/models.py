@@ -1,10 +1,9 @@
 """Stored models by name, and their groups."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
@@ -20,21 +19,39 @@ if TYPE_CHECKING:
 
 BUILTIN = "navec-news"
 
-Groups: TypeAlias = Mapping[str, Sequence[str]]  # the models that each name stands for
+
+class Groups(dict[str, list[str]]):
+    """The models that the name of a group, or of a study's sweep, stands for."""
+
+    def __init__(self) -> None:
+        self.group_of: dict[str, str | None] = {}  # for each model
+
+    def add(self, model: str, group: str | None, sweep: str | None) -> None:
+        self.group_of[model] = group
+        for name in filter(None, [group, sweep]):
+            if model not in self.setdefault(name, []):
+                self[name].append(model)
+
+    def leave_out(self, models: Collection[str]) -> None:
+        """Take out models that have no vectors, except from a group that has no others."""
+        for name, members in self.items():
+            self[name] = [model for model in members if model not in models] or members
 
 
-def model_groups(workspace: Workspace, *, with_vectors: bool = False) -> dict[str, list[str]]:
-    """The models of each group, and of each sweep of a study."""
-    m = StoredModel
-    query = select(m.name, m.model_group, m.params["sweep"].as_string()).order_by(m.step, m.id)
-    groups = defaultdict(list)
-    for name, *owners in workspace.db.peek(query.where(m.has_vectors) if with_vectors else query):
-        for owner in set(filter(None, owners)):
-            groups[owner].append(name)
-    return dict(groups)
+def model_groups(workspace: Workspace, *, with_vectors: bool = False) -> Groups:
+    m, groups = StoredModel, Groups()
+    query = select(m.name, m.has_vectors, m.model_group, m.params["sweep"].as_string())
+    models = workspace.db.peek(query.order_by(m.step, m.id))
+    for name, _, group, sweep in models:
+        groups.add(name, group, sweep)
+    for model in models:  # `sweep` is a param, which a user may set to anything
+        groups.pop(model.name, None)
+    if with_vectors:
+        groups.leave_out({model.name for model in models if not model.has_vectors})
+    return groups
 
 
-def expand_groups(names: Sequence[str], groups: Groups) -> list[str]:
+def expand_groups(names: Sequence[str], groups: Mapping[str, Sequence[str]]) -> list[str]:
     """The names, with each group's replaced by those of its models."""
     return list({model: None for name in listed(names) for model in groups.get(name, [name])})
 
@@ -71,7 +88,15 @@ def check_free_name(connection: Connection, name: str) -> None:
     if connection.scalar(select(StoredModel.id).filter_by(name=name)):
         raise name_taken(name)
     if connection.scalar(select(StoredModel.id).filter_by(model_group=name).limit(1)):
-        raise TrackerError(f"A group is already named {name!r}: choose another name.")
+        raise named_like_group(name)
+
+
+def named_like_group(model: str) -> TrackerError:
+    return TrackerError(f"A group is already named {model!r}: choose another name.")
+
+
+def named_like_model(group: str) -> TrackerError:
+    return TrackerError(f"A model is already named {group!r}: give the group another name.")
 
 
 def name_taken(name: str) -> TrackerError:
@@ -117,7 +142,7 @@ def annotate(connection: Connection, model_id: int, metadata: Metadata) -> None:
     """Change what a model carries, and have its runs mirrored again."""
     named = select(StoredModel.id).filter_by(name=metadata.group)
     if metadata.group == BUILTIN or (metadata.group and connection.scalar(named)):
-        raise TrackerError(f"A model is named {metadata.group!r}: give the group another name.")
+        raise named_like_model(metadata.group)
     model = connection.execute(select(StoredModel).filter_by(id=model_id)).one()
     connection.execute(update(StoredModel).filter_by(id=model_id).values(metadata.columns(model)))
     connection.execute(update(Run).filter_by(model_id=model_id).values(mirrored=None))

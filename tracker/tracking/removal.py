@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Delete, Row, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Executable, Row, delete, func, insert, select, update
 
 from tracker.errors import TrackerError
-from tracker.storage.datasets import require_dataset
+from tracker.storage.datasets import PART_OF, require_dataset
 from tracker.storage.models import require_models
 from tracker.storage.postgres import advisory_lock
 from tracker.storage.tables import Dataset, RemovedRun, Run, StoredModel
@@ -30,8 +31,9 @@ def remove_run(workspace: Workspace, run_id: int, confirm: Confirm | None = None
             f"Run {run_id} is the record of how the model {run.name} was made: remove both "
             "with `tracker models remove`."
         )
-    title = "This run goes, with its predictions and scores:"
-    _remove(workspace, delete(Run).filter_by(id=run_id), Run.id == run_id, confirm, title)
+    going = Run.id == run_id
+    _ask(workspace, confirm, going, "This run goes, with its predictions and scores:")
+    _remove(workspace, going, [delete(Run).where(going)])
 
 
 def remove_model(
@@ -52,26 +54,22 @@ def remove_model(
                 words = model.vocabulary_digest or _vocabulary_digest(workspace, model)
                 freed = update(StoredModel).filter_by(id=model.id)
                 connection.execute(freed.values(has_vectors=False, vocabulary_digest=words))
-        release_files(workspace, folders)
+        _release_files(workspace, folders)
         return
-    # A run that made several models stays as long as one of them does.
-    heir = select(func.max(StoredModel.id)).where(
-        StoredModel.made_by == Run.id, StoredModel.id.not_in(ids)
-    )
-    with workspace.db.write() as connection:
-        shared = update(Run).where(Run.model_id.in_(ids), heir.scalar_subquery().is_not(None))
-        connection.execute(shared.values(model_id=heir.scalar_subquery()))
+    # A run that made several models stays as long as one of them does, and passes to that one.
+    others = StoredModel.made_by == Run.id, StoredModel.id.not_in(ids)
+    heir = select(func.max(StoredModel.id)).where(*others).scalar_subquery()
+    passing = update(Run).where(Run.model_id.in_(ids), heir.is_not(None)).values(model_id=heir)
+    going = Run.model_id.in_(ids) & heir.is_(None)
+
     making = select(Run).where(Run.dataset_id.is_(None), Run.status == "finished")
     derived = [run.name for run in workspace.db.rows(making) if run.spec.get("parent") in names]
     notes = [f"Derived from it, and kept: {', '.join(derived)}."] if derived else []
-    subject = (
-        f"The model {name} goes"
-        if names == [name]
-        else f"The group {name} ({', '.join(names)}) goes"
+    subject = f"model {name}" if names == [name] else f"group {name} ({', '.join(names)})"
+    _ask(workspace, confirm, going, f"The {subject} goes, with its files and these runs:", *notes)
+    _remove(
+        workspace, going, [passing, delete(StoredModel).where(StoredModel.id.in_(ids))], folders
     )
-    title = f"{subject}, with its files and these runs:"
-    removal = delete(StoredModel).where(StoredModel.id.in_(ids))
-    _remove(workspace, removal, Run.model_id.in_(ids), confirm, title, *notes, folders=folders)
 
 
 def _vocabulary_digest(workspace: Workspace, model: Row[Any]) -> str | None:
@@ -84,38 +82,47 @@ def _vocabulary_digest(workspace: Workspace, model: Row[Any]) -> str | None:
 
 
 def remove_dataset(workspace: Workspace, name: str, confirm: Confirm | None = None) -> None:
-    """Remove every revision of a dataset, with the runs on them."""
+    """Remove every revision of a dataset, the parts cut from it, and the runs on them."""
     require_dataset(workspace, name)
-    on_it = Run.dataset_id.in_(select(Dataset.id).filter_by(name=name))
+    datasets = (Dataset.name == name) | (Dataset.origin == PART_OF + name)
+    going = Run.dataset_id.in_(select(Dataset.id).where(datasets))
     title = f"The dataset {name} goes, with all its revisions and these runs:"
-    _remove(workspace, delete(Dataset).filter_by(name=name), on_it, confirm, title)
+    _ask(workspace, confirm, going, title)
+    _remove(workspace, going, [delete(Dataset).where(datasets)])
+
+
+def _ask(
+    workspace: Workspace,
+    confirm: Confirm | None,
+    runs: ColumnElement[bool],
+    title: str,
+    *notes: str,
+) -> None:
+    if confirm:
+        confirm(replace(runs_table(workspace, runs), title=title, notes=notes))
 
 
 def _remove(
     workspace: Workspace,
-    removal: Delete,
     runs: ColumnElement[bool],
-    confirm: Confirm | None,
-    title: str,
-    *notes: str,
+    statements: list[Executable],
     folders: Sequence[Path] = (),
 ) -> None:
-    if confirm:
-        going = runs_table(workspace, runs)
-        confirm(Table(going.columns, going.rows, title, notes))
+    """Execute statements that delete these runs, if only by the database's cascade."""
     with Mirror(workspace):
         with workspace.db.write() as connection:
             advisory_lock(connection, "enqueue")
             removed = connection.execute(select(Run).where(runs).with_for_update()).all()
             if mirrored := [{"token": run.token} for run in removed if run.attempt]:
                 connection.execute(insert(RemovedRun), mirrored)
-            connection.execute(removal)  # the database cascades it to all that refers to the row
+            for statement in statements:
+                connection.execute(statement)
         # Files go last: a crash here leaves a spare file, never a row without its file.
         files = [workspace.store.classifier(run.token) for run in removed]
-        release_files(workspace, [*files, *folders])
+        _release_files(workspace, [*files, *folders])
 
 
-def release_files(workspace: Workspace, files: list[Path]) -> None:
+def _release_files(workspace: Workspace, files: list[Path]) -> None:
     """Let go of models' folders and classifiers, once no row refers to them."""
     with workspace.db.write() as connection:
         advisory_lock(connection, "models")  # the same content may be being stored again

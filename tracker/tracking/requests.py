@@ -1,6 +1,6 @@
 """From what a user asks for to the tasks that answer it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -39,27 +39,31 @@ def evaluate(
     if not (models or all):
         raise TrackerError(f"Name a model with --model, such as {BUILTIN}, or pass --all.")
     shapes = _open(workspace)
-    tasks: list[Evaluation] = []
+    names = expand_groups(models, model_groups(workspace, with_vectors=True))
+    tasks = grid(
+        workspace, task, names or _with_vectors(workspace), datasets, methods, all, options
+    )
     skipped: dict[str, None] = {}
-    groups = model_groups(workspace, with_vectors=True)
-    names = expand_groups(models, groups) or _with_vectors(workspace)
-    for each in grid(workspace, task, names, datasets, methods, all, options):
-        try:
-            each.check(workspace, shapes)
-            tasks.append(each)
-        except Unanswerable as cause:
-            if models:
-                raise
-            skipped[_skipped(each, cause)] = None
-    if tasks:
-        set_up(workspace)
-        tasks = [each.resolve(workspace) for each in tasks]
-    if tasks and all and not (models and datasets):
-        causes = _why_unanswerable(workspace, tasks)
-        skipped |= dict.fromkeys(filter(None, causes))
-        tasks = [each for each, cause in zip(tasks, causes, strict=True) if not cause]
-    if not tasks:
-        raise Unanswerable(f"Nothing can be run. {next(iter(skipped))}")
+
+    def apply(step: Callable[[Evaluation], Evaluation | None], *, may_skip: bool) -> None:
+        """Take each task through a step, which may give another in its place."""
+        passed = []
+        for each in tasks:
+            try:
+                passed.append(step(each) or each)
+            except Unanswerable as cause:
+                if not may_skip:
+                    raise
+                skipped[f"Skipped {each.model} on {each.dataset}: {str(cause).rstrip('.')}."] = None
+        if not passed:
+            raise Unanswerable(f"Nothing can be run. {next(iter(skipped))}")
+        tasks[:] = passed
+
+    apply(lambda each: each.check(workspace, shapes), may_skip=not models)
+    set_up(workspace)
+    apply(lambda each: each.resolve(workspace), may_skip=all and not datasets)
+    if all and not (models and datasets):
+        apply(_answerability_check(workspace), may_skip=True)
     for line in skipped:
         workspace.observer.note(line)
     return launch(workspace, tasks, enqueue_only=enqueue_only)
@@ -110,6 +114,7 @@ def _methods(axis: Axis | None, methods: Any, everything: bool) -> list[dict[str
         return [{}]
     if not isinstance(methods, Mapping):
         several = methods if isinstance(methods, list | tuple | set) else [methods]
+        several = [each for each in several if each is not None]
         named = [(None, m) for m in several or (axis.everything if everything else axis.default)]
     else:
         named = list(methods.items())
@@ -156,23 +161,22 @@ def _check_options(task: type[Task], options: dict[str, Any]) -> None:
     check_seed(options.get("seed", 0))
 
 
-def _why_unanswerable(workspace: Workspace, tasks: list[Evaluation]) -> list[str | None]:
-    """For each task with nothing to compute, a line that says why."""
+def _answerability_check(workspace: Workspace) -> Callable[[Evaluation], None]:
+    """`check_answerable`, asked once for like runs, and never for one that will be reused."""
     finished = workspace.db.rows(select(Run.identity).filter_by(status="finished"))
     reused = {run.identity for run in finished}
-    causes: dict[tuple[object, ...], str | None] = {}
-    keys = [(task.model, task.dataset, *task.traits.items()) for task in tasks]
-    for task, key in zip(tasks, keys, strict=True):
-        if key not in causes and task.identity() not in reused:
-            causes[key] = None
+    errors: dict[tuple[object, ...], TrackerError | None] = {}
+
+    def check(task: Evaluation) -> None:
+        key = task.model, task.dataset, *task.traits.items()
+        if key not in errors and task.identity() not in reused:
+            errors[key] = None
             try:
                 task.check_answerable(workspace)
-            except Unanswerable as cause:
-                causes[key] = _skipped(task, cause)
-            except TrackerError:
-                pass  # it fails as its own run, and the others finish
-    return [causes.get(key) for key in keys]
+            except TrackerError as error:
+                errors[key] = error
+        # Any other error fails its own run later, and the others finish.
+        if isinstance(cause := errors.get(key), Unanswerable):
+            raise cause
 
-
-def _skipped(task: Evaluation, cause: Unanswerable) -> str:
-    return f"Skipped {task.model} on {task.dataset}: {str(cause).rstrip('.')}."
+    return check

@@ -112,8 +112,11 @@ def arrows(
     models, categories = list(dict.fromkeys(run.model for run in runs)), suite[:MOST_CATEGORIES]
     embedded, lost = {}, list[Block]()
     for name in models[:MOST_MODELS]:
+        if not (stored := require_model(workspace, name)).has_vectors:
+            lost.append(f"{name} is not drawn: only its results were kept.")
+            continue
         try:
-            model = open_model(workspace.store.model(require_model(workspace, name).digest))
+            model = open_model(workspace.store.model(stored.digest))
             embedded[name] = embed_pairs(model, categories)
         except TrackerError as error:
             workspace.observer.note(f"The report has no arrow plots of {name}. {error}")

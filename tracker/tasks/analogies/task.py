@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from sqlalchemy import Connection, Row, select
 
 from tracker.compute import ComputeContext
-from tracker.errors import TrackerError
+from tracker.errors import TrackerError, Unanswerable
 from tracker.storage.database import Database
 from tracker.storage.datasets import PART_OF, load_dataset, ready_dataset, save_dataset
 from tracker.storage.workspace import Workspace
@@ -189,7 +189,10 @@ def _store_part(workspace: Workspace, suite: str, names: Sequence[str]) -> str:
     """Store some categories as a suite, so that their scores never pass for the whole's."""
     whole = load_dataset(workspace, suite, ready_dataset(workspace, suite).revision)
     known = {name: None for c in whole for name in (c.group, c.name) if name}
-    chosen = validate_choices("category or group", names, known, f"in {suite}")
+    try:
+        chosen = validate_choices("category or group", names, known, f"in {suite}")
+    except TrackerError as error:  # `--all` goes on to the suites that have it
+        raise Unanswerable(str(error)) from None
     part = tuple(c for c in whole if c.name in chosen or c.group in chosen)
     if part == whole:
         return suite

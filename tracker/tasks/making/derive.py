@@ -58,12 +58,13 @@ class Derive(Recipe, MakeModel):
         task = replace(self, vocab_of=expand_groups(self.vocab_of, groups))
         if self.parent not in groups:
             return [task]
-        tasks = []
+        tasks: list[Self] = []
         for member in groups[self.parent]:
-            # The narrowest group that holds it: in a sweep, that of its own recipe.
-            own = min((g for g in groups if member in groups[g]), key=lambda g: len(groups[g]))
-            group = self._name_after(own) if own != self.parent else self.group or self.name
-            sweep = self.sweep or (self.name if own != self.parent else None)
+            own = groups.group_of[member]
+            if own == self.parent:
+                group, sweep = self.group or self.name, self.sweep
+            else:  # a sweep, whose recipes must not become replicates of one another
+                group, sweep = self._name_after(own) if own else self.group, self.sweep or self.name
             name = self._name_after(member)
             tasks.append(replace(task, name=name, parent=member, group=group, sweep=sweep))
         return tasks

@@ -15,7 +15,7 @@ from tracker.hashing import content_hash
 from tracker.storage.datasets import dataset_names, dataset_words
 from tracker.storage.metadata import Metadata
 from tracker.storage.model_files import load_model
-from tracker.storage.models import BUILTIN, Groups, expand_groups, name_taken, stored_model
+from tracker.storage.models import BUILTIN, Groups, expand_groups, stored_model
 from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.task import Computation, ModelShape, Shapes, incidental, resolved
@@ -107,8 +107,6 @@ class Encode(MakeModel):
         known = dict.fromkeys(_all_datasets(workspace)) | {**shapes}
         validate_choices("model or dataset", self.words_of, known)
         super().check(workspace, known)
-        if self.model_group in shapes:
-            raise name_taken(self.model_group)
 
     def resolve(self, workspace: Workspace) -> Self:
         task = replace(self._located, words_digest=content_hash(self._words(workspace)))

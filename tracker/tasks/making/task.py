@@ -9,7 +9,13 @@ from sqlalchemy import Connection, Row, select, update
 
 from tracker.storage.database import Database
 from tracker.storage.model_files import is_whole
-from tracker.storage.models import check_new_name, name_taken, register
+from tracker.storage.models import (
+    check_new_name,
+    name_taken,
+    named_like_group,
+    named_like_model,
+    register,
+)
 from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
@@ -43,8 +49,16 @@ class MakeModel(ModelTask):
 
     def check(self, workspace: Workspace, shapes: Shapes) -> None:
         super().check(workspace, shapes)
-        for name in (self.name, *self.makes(shapes)):
+        made, groups = self.makes(shapes), list(filter(None, [self.model_group, self.sweep]))
+        for name in (self.name, *made, *groups):
             check_new_name(name)
+        # Saving would refuse these names too, but only once the work is done.
+        for group in groups:
+            if group in shapes or group in made:
+                raise named_like_model(group)
+        taken = select(StoredModel.model_group).where(StoredModel.model_group.in_(made))
+        if found := workspace.db.peek(taken.limit(1)):
+            raise named_like_group(found[0].model_group)
         for model in self.stored_models(workspace):
             if model.kind != self.kind or type(self)(**model.spec)._recipe() != self._recipe():
                 raise name_taken(model.name)
@@ -104,4 +118,4 @@ class MakeModel(ModelTask):
         m = StoredModel
         query = select(m.name, m.digest, m.has_vectors, Run.kind, Run.spec, Run.identity)
         query = query.outerjoin(Run, Run.id == m.made_by).where(m.name.in_(self.makes({})))
-        return workspace.db.peek(query)
+        return workspace.db.peek(query.order_by(m.id))

@@ -121,16 +121,19 @@ class Train(Training, MakeModel):
 
     def follow_up(self, workspace: Workspace) -> list[str]:
         """Score the checkpoints on every analogy suite, then free those not to be kept."""
-        stored = [model.name for model in self.stored_models(workspace) if model.has_vectors]
-        if not (self.checkpoints and stored):
+        epochs = [model for model in self.stored_models(workspace) if model.has_vectors]
+        if not (self.checkpoints and epochs):
             return []
+        stored = [model.name for model in epochs]
         try:
             failures = evaluate(workspace, Analogies, stored, (), PAPER_METHODS, all=True).failures
         except Unanswerable as cause:
             workspace.observer.note(f"The epochs are not scored, and all are kept. {cause}")
             return []
-        for name in () if failures else set(stored) - set(self.keeps()):
-            remove_model(workspace, name, keep_results=True)
+        # Asking again without `--keep all` must not free what the training was told to keep.
+        if not failures and epochs[0].spec.get("keep") != "all":
+            for name in set(stored) - set(self.keeps()):
+                remove_model(workspace, name, keep_results=True)
         return failures
 
     @classmethod

@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from pathlib import Path
 
 from tracker.errors import TrackerError
-from tracker.storage.models import Groups, model_groups
+from tracker.storage.models import Groups, model_groups, named_like_group
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.task import ModelTask
@@ -64,8 +64,13 @@ def _check(workspace: Workspace, study: Study) -> Plan:
                 raise TrackerError(f"Two steps make the model {min(twice)!r}.")
             made += models
             shapes = {**models, **shapes}
-            for group in filter(None, [task.model_group, task.sweep]):
-                groups[group] = list(dict.fromkeys([*groups.get(group, []), *task.keeps()]))
+            for name in models:
+                if name in groups:
+                    raise named_like_group(name)
+            for name in task.keeps():
+                groups.add(name, task.model_group, task.sweep)
+            if freed := set(models).difference(task.keeps()):  # an earlier try may have left them
+                groups.leave_out(freed)
     grids = [_expanded(grid, groups) for grid in study.grids]
     for grid in grids:
         for evaluation in grid.tasks:
