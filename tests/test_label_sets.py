@@ -1,5 +1,10 @@
 """Label sets from the dictionary, and its flags on a user's words."""
 
+from sqlalchemy import update
+
+from tracker.storage.datasets import load_dataset, ready_dataset, set_up
+from tracker.storage.tables import Dataset
+from tracker.storage.workspace import Workspace
 from tracker.tasks.probing import grammemes
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
 from tracker.text.keys import Word, key
@@ -60,3 +65,16 @@ def test_words_marked_as_varying_are_in_conflict(monkeypatch):
     sets = grammemes.dictionary_labels(["animacy", "gender"])
     assert [entry.label for entry in sets["animacy"].words] == ["inanimate", None, None]
     assert [entry.label for entry in sets["gender"].words] == [None, "feminine", "masculine"]
+
+
+def test_an_outdated_built_in_set_gets_a_new_revision_and_keeps_the_old(cli, monkeypatch):
+    set_up(workspace := Workspace.locate())
+    monkeypatch.setattr(grammemes, "lemmas", lambda: ["кот"])
+    ready_dataset(workspace, "animacy")
+    monkeypatch.setattr(grammemes, "lemmas", lambda: ["кот", "кукла"])
+    assert ready_dataset(workspace, "animacy").revision == 1
+    with workspace.db.write() as connection:
+        outdated = update(Dataset).values(origin="OpenCorpora dictionary, release 0.1")
+        connection.execute(outdated.filter_by(name="animacy"))
+    assert ready_dataset(workspace, "animacy").revision == 2
+    assert load_dataset(workspace, "animacy", 1).of_lemmas

@@ -120,3 +120,8 @@ def test_old_runs_get_the_strict_scores_of_new_ones(cli, released):
         words = cli.sql(f"select * from word_predictions where run_id = {run['run_id']}")
         right = sum(word["label"] == word["predicted"] for word in words)
         assert run["strict_accuracy"] == pytest.approx(right / (len(words) + 1))
+
+
+def test_a_label_set_keeps_its_revision_when_it_is_imported_again(cli, released):
+    cli("data", "export", "sides", "sides.csv")
+    assert cli.json("data", "import", "labels", "sides.csv", "--name", "sides")[0]["revision"] == 1

@@ -83,4 +83,4 @@ class LabelSets(DatasetKind[LabelSet]):
 
     def is_of_lemmas(self, connection: Connection, dataset_id: int) -> bool:
         origin = connection.scalars(select(Dataset.origin).filter_by(id=dataset_id)).one()
-        return origin.startswith(self.builtin_origin)
+        return origin.partition(", release ")[0] == self.builtin_origin

@@ -1,6 +1,6 @@
 """The words of a label set that a model covers, in their folds."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,13 +83,13 @@ def build_dataset(
         known = known & among
     names = np.array([entry.label or "" for entry in labels.words])
     _check_words(model, labels, names, known)
-    if labels.words[0].split:
+    if fixed := bool(labels.words[0].split):
         folds = np.array([FIXED_FOLDS[str(entry.split)] for entry in labels.words])
     else:  # the whole set is split, so that a word's fold is the same for every model
         folds = assign_folds(names, labels.lemma_numbers, settings.seed)
 
     labelled = known & (names != "")
-    classes = _learnable_classes(names[labelled], folds[labelled])
+    classes = _learnable_classes(names[labelled], folds[labelled], fixed)
     rare = sorted({*names.tolist()} - {"", *classes})
     indices = np.flatnonzero(known & ~np.isin(names, rare))
     words, rows = [labels.words[i] for i in indices], embedded.rows[indices]
@@ -115,15 +115,16 @@ def build_dataset(
     return data
 
 
-def _learnable_classes(names: NDArray[np.str_], folds: Ints) -> list[str]:
-    """Those with enough words, of which some are there to learn from whichever fold is scored."""
-    if (folds < 0).any():
-        names, folds = names[folds == FIXED_FOLDS["train"]], folds[folds == FIXED_FOLDS["train"]]
-    spread = Counter(name for name, _ in set(zip(names.tolist(), folds.tolist(), strict=True)))
+def _learnable_classes(names: NDArray[np.str_], folds: Ints, fixed: bool) -> list[str]:
+    """Those with enough training words, not all of them in one scored fold."""
+    by_class = defaultdict(list)
+    for name, fold in zip(names.tolist(), folds.tolist(), strict=True):
+        if not fixed or fold == FIXED_FOLDS["train"]:
+            by_class[name].append(fold)
     return sorted(
         name
-        for name, size in Counter(names.tolist()).items()
-        if size >= MIN_CLASS_WORDS and (spread[name] > 1 or folds[0] < 0)
+        for name, own in by_class.items()
+        if len(own) >= MIN_CLASS_WORDS and (fixed or len(set(own)) > 1)
     )
 
 
