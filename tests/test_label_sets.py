@@ -2,9 +2,9 @@
 
 from sqlalchemy import update
 
+from tracker import Tracker
 from tracker.storage.datasets import load_dataset, ready_dataset, set_up
 from tracker.storage.tables import Dataset
-from tracker.storage.workspace import Workspace
 from tracker.tasks.probing import grammemes
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
 from tracker.text.keys import Word, key
@@ -68,7 +68,7 @@ def test_words_marked_as_varying_are_in_conflict(monkeypatch):
 
 
 def test_an_outdated_built_in_set_gets_a_new_revision_and_keeps_the_old(cli, monkeypatch):
-    set_up(workspace := Workspace.locate())
+    set_up(workspace := Tracker().workspace)
     monkeypatch.setattr(grammemes, "lemmas", lambda: ["кот"])
     ready_dataset(workspace, "animacy")
     monkeypatch.setattr(grammemes, "lemmas", lambda: ["кот", "кукла"])

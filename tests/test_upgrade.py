@@ -123,5 +123,6 @@ def test_old_runs_get_the_strict_scores_of_new_ones(cli, released):
 
 
 def test_a_label_set_keeps_its_revision_when_it_is_imported_again(cli, released):
+    cli("db", "upgrade")
     cli("data", "export", "sides", "sides.csv")
     assert cli.json("data", "import", "labels", "sides.csv", "--name", "sides")[0]["revision"] == 1

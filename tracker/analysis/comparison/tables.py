@@ -22,6 +22,9 @@ def tables(found: Comparison, dataset: str, *, detail: bool, narrowed: bool) -> 
     if "beats" in last.columns:
         notes.append("Beats: the rows that it is significantly better than.")
     shown += [last.noting(*notes), *_differences(found, dataset, "dataset", detail)]
+    if len(measured := scores.dropna(subset=found.extras, how="all")):
+        columns = ["model", "method", *found.extras]
+        shown.append(Table.of(in_step_order(measured)[columns], f"{dataset}: untested measures"))
     if (scores["level"] == "group").any():
         shown.append(by_group(found, f"{dataset}: {found.measure} by group of categories"))
     whole, parts = (scores[scores["level"] == level] for level in ("dataset", "category"))
@@ -47,8 +50,7 @@ def _rankings(found: Comparison, dataset: str) -> Iterator[Table]:
             table.insert(1, "step", own["step"])
         if (own["replicates"] > 1).any():
             table = table.assign(SD=own["sd"], n=own["replicates"])
-        extras = [name for name in found.extras if own[name].count()]
-        table = table.join(own[[*extras, "coverage", "vocabulary"]])
+        table = table.join(own[["coverage", "vocabulary"]])
         if len(tests := differences[differences["within"] == within]):
             table.insert(0, "#", own["name"].map(numbers).astype("Int64"))
             beaten = _beaten(tests, numbers)

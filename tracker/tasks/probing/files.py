@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from unicodedata import normalize
 
 from tracker.errors import TrackerError
 from tracker.tasks.probing.labels import LabelledWord, LabelSet, Span
@@ -130,7 +131,7 @@ def _rows(table: RecordTable, split: str | None, notes: list[str]) -> Iterator[L
             label,
             lemma=tidy(spelling(lemma)) or None,
             split=own_split,
-            sentence=record.cells["sentence"] if span else None,
+            sentence=_sentence(record) if span else None,
             span=span,
         )
 
@@ -151,8 +152,12 @@ def _spans(table: RecordTable, words: Sequence[Word]) -> list[Span | None]:
     )
 
 
+def _sentence(record: Record) -> str:
+    return normalize("NFC", record.cells["sentence"])  # a tokenizer may not know a decomposed й
+
+
 def _span(record: Record, word: Word, first: int) -> Span | None:
-    sentence, wanted = record.cells["sentence"], key(word.text)
+    sentence, wanted = _sentence(record), key(word.text)
     place = record.cells.get("offset", record.cells.get("position", "")).removesuffix(".0")
     if not place.isdecimal():
         return None

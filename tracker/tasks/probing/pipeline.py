@@ -130,7 +130,7 @@ def _tune(
     """The parameters with the best mean weighted F1. The first wins a tie.
 
     Each fit starts from the last one on its split. The larger values of C, which take most of the
-    time, are not tried once F1 has clearly passed its peak.
+    time, are not tried once F1 is perfect or has clearly passed its peak.
     """
     warm = {"warm_start": True} if "warm_start" in estimator.get_params() else {}
     probes = [clone(estimator).set_params(**warm) for _ in splits]
@@ -142,7 +142,7 @@ def _tune(
             scores.append(weighted_f1(split.held_y, predicted))
             after_fit()
         f1.append(sum(scores) / max(len(scores), 1))
-        if f1[-1] < max(f1) - PAST_PEAK:
+        if f1[-1] < max(f1) - PAST_PEAK or f1[-1] == 1:
             break
     for _ in range(INNER_FOLDS * len(candidates) - len(splits) * len(f1)):
         after_fit()

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from tracker.errors import TrackerError
 from tracker.tasks.probing.labels import Span
@@ -26,7 +27,7 @@ def parse_treebank(
     for tokens in _sentences(sheet, data, encoding):
         text, spans = "", []
         for _, token in tokens:
-            form = tidy(token["form"])
+            form = normalize("NFC", tidy(token["form"]))
             spans.append((len(text), len(text) + len(form)))
             text += form if (token["misc"] or {}).get("SpaceAfter") == "No" else f"{form} "
         sentences[text := text.rstrip()] = spans
