@@ -61,9 +61,10 @@ def weighted(a, a_star, b, weight):
     return b + weight * (a_star - a)
 
 
-def test_a_function_answers_as_the_formula_that_it_spells(lab):
+def test_a_function_answers_as_the_formula_that_it_spells(cli, lab):
     run(lab, ["3cosadd", "only-b", partial(weighted, weight=1), lambda a, a_star, b: b])
     assert answers(lab, "weighted(weight=1)") == answers(lab, "3cosadd")
+    assert [cli.json("runs", "show", n)[0]["command"] is None for n in (1, 4)] == [False, True]
     assert answers(lab, "lambda") == answers(lab, "only-b") != answers(lab, "3cosadd")
 
 

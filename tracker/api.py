@@ -35,7 +35,6 @@ from tracker.tasks.probing.task import Classify
 from tracker.tasks.similarity.commands import run_similarity
 from tracker.tasks.similarity.task import Similarity
 from tracker.tracking import editing, listing, merging, queue, removal, requests, worker
-from tracker.tracking.batch import Batch
 from tracker.tracking.mirror import background
 from tracker.tracking.studies import running
 
@@ -118,7 +117,7 @@ def _framed(
     @wraps(function)
     def framed(workspace: Workspace, /, *arguments: P.args, **options: P.kwargs) -> pd.DataFrame:
         result = function(workspace, *arguments, **options)
-        if isinstance(result, Batch) and result.failures:
+        if isinstance(result, Results) and result.failures:
             raise TrackerError(" ".join(result.failures))
         table = result if isinstance(result, Table) else result.rows
         notes = [_in_python_terms(note, shown.parameters) for note in table.notes]

@@ -44,3 +44,4 @@ class Results:
 
     rows: Table
     grids: list[Table]
+    failures: Sequence[str] = ()  # a line on each run that was asked for and has no result

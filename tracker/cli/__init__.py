@@ -14,7 +14,7 @@ from typing import Annotated
 
 import typer
 
-from tracker.cli import data, encode, explore, models, operate, report, results, run, runs
+from tracker.cli import data, explore, models, operate, results, run, runs
 from tracker.cli.terminal import complain
 from tracker.compute import tune_process
 from tracker.errors import TrackerError
@@ -30,9 +30,7 @@ app = typer.Typer(
 )
 app.add_typer(run.app, name="run")
 app.add_typer(results.app)
-app.add_typer(report.app)
 app.add_typer(explore.app)
-models.app.add_typer(encode.app)
 app.add_typer(models.app, name="models")
 app.add_typer(data.app, name="data")
 app.add_typer(runs.app, name="runs")

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from tracker.cli.options import AsFormat, Encoding, Format, Name, Yes, group, here
-from tracker.cli.terminal import asking, show
+from tracker.cli.terminal import asking, call, show
 from tracker.text.formats import shown
 
 app = group("Import, export and remove analogy suites, label sets and similarity sets.")
@@ -27,12 +27,14 @@ def list_(as_format: AsFormat = Format.table) -> None:
 
 @app.command("import")
 def import_(
+    context: typer.Context,
     kind: Annotated[Literal["analogies", "labels", "similarity"], typer.Argument()],
-    path: Annotated[
+    source: Annotated[
         Path,
         typer.Argument(
+            metavar="PATH",
             help="CSV, TSV or xlsx; for analogies also Google or BATS; for labels also CoNLL-U, "
-            "or a folder of train, dev and test files."
+            "or a folder of train, dev and test files.",
         ),
     ],
     name: Name,
@@ -49,9 +51,7 @@ def import_(
     from tracker.storage.datasets import import_dataset
     from tracker.tracking.mirror.background import then_mirror
 
-    show(
-        then_mirror(import_dataset)(here(), kind, path, name, encoding, feature=feature), as_format
-    )
+    call(then_mirror(import_dataset), context)
 
 
 @app.command()

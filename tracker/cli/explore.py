@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tracker.cli.options import AsFormat, Format, RunId, group, here
+from tracker.cli.options import AsFormat, Format, Model, RunId, group, here
 from tracker.cli.terminal import show
 from tracker.errors import TrackerError
 
@@ -28,7 +28,7 @@ def sql(
 
 @app.command()
 def solve(
-    model: Annotated[str, typer.Argument(help="A stored model.")],
+    model: Model,
     words: Annotated[list[str], typer.Argument(help="A A* B, or with --category just B.")],
     category: Annotated[str | None, typer.Option(help="Learn the relation from its pairs.")] = None,
     suite: Annotated[
@@ -50,7 +50,7 @@ def solve(
 
 @app.command()
 def neighbours(
-    model: Annotated[str, typer.Argument(help="A stored model.")],
+    model: Model,
     words: Annotated[list[str], typer.Argument(help="One or more words.")],
     top: Annotated[int, typer.Option(help="Neighbours of each word.")] = 10,
     as_format: AsFormat = Format.table,

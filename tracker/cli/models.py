@@ -1,14 +1,16 @@
 """`tracker models ...`"""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from tracker.cli.options import (
     AsFormat,
     Encoding,
+    EnqueueOnly,
     Format,
+    Model,
     Name,
     Note,
     Tags,
@@ -17,13 +19,12 @@ from tracker.cli.options import (
     group,
     here,
 )
-from tracker.cli.terminal import asking, show, show_batch, show_results
+from tracker.cli.terminal import asking, call, show
 from tracker.storage.metadata import parse_params
 from tracker.text.formats import shown
 
-app = group("Add, download, derive, edit, export and remove models.")
+app = group("Add, download, derive, encode, edit, export and remove models.")
 
-Model = Annotated[str, typer.Argument(help="A stored model.")]
 Models = Annotated[str, typer.Argument(help="A stored model, or a group.")]
 Params = Annotated[
     list[str] | None, typer.Option("--param", help="KEY=VALUE; KEY= removes it. Repeatable.")
@@ -37,10 +38,13 @@ Step = Annotated[int | None, typer.Option(help="Its epoch or layer in the group.
 
 @app.command("list")
 def list_(
+    context: typer.Context,
     models: Annotated[list[str] | None, typer.Argument(help="Models or groups.")] = None,
-    tag: Annotated[list[str] | None, typer.Option(help="Only with this tag. Repeatable.")] = None,
-    param: Annotated[
-        list[str] | None, typer.Option(help="Only with KEY=VALUE. Repeatable.")
+    tags: Annotated[
+        list[str] | None, typer.Option("--tag", help="Only with this tag. Repeatable.")
+    ] = None,
+    params: Annotated[
+        list[str] | None, typer.Option("--param", help="Only with KEY=VALUE. Repeatable.")
     ] = None,
     as_format: AsFormat = Format.table,
 ) -> None:
@@ -50,20 +54,23 @@ def list_(
     """
     from tracker.storage.model_listing import list_models
 
-    found = list_models(here(), models or [], tags=tag or [], params=parse_params(param or []))
-    show_results(found, as_format)
+    call(list_models, context, params=parse_params(params))
 
 
 @app.command()
 def add(
-    path: Annotated[
-        Path, typer.Argument(help="word2vec, GloVe, fastText, gensim or Navec; packed or not.")
+    context: typer.Context,
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="PATH", help="word2vec, GloVe, fastText, gensim or Navec; packed or not."
+        ),
     ],
     name: Name,
-    param: Params = None,
-    tag: Tags = None,
+    params: Params = None,
+    tags: Tags = None,
     note: Note = None,
-    metric: Metrics = None,
+    metrics: Metrics = None,
     group: Group = None,
     step: Step = None,
     encoding: Encoding = None,
@@ -75,19 +82,19 @@ def add(
     """
     from tracker.storage.model_files import add_model
 
-    metadata = _metadata(param, tag, note, metric, group, step)
-    show(add_model(here(), path, name, encoding=encoding, **metadata), as_format)
+    call(add_model, context, params=parse_params(params), metrics=parse_params(metrics))
 
 
 @app.command()
 def edit(
+    context: typer.Context,
     model: Models,
     name: Annotated[str | None, typer.Option(help="A new name. Its runs stay.")] = None,
-    param: Params = None,
-    tag: Tags = None,
+    params: Params = None,
+    tags: Tags = None,
     untag: Untag = None,
     note: Note = None,
-    metric: Metrics = None,
+    metrics: Metrics = None,
     group: Group = None,
     step: Step = None,
     as_format: AsFormat = Format.table,
@@ -98,20 +105,7 @@ def edit(
     """
     from tracker.tracking.editing import edit_model
 
-    metadata = _metadata(param, tag, note, metric, group, step)
-    show_results(edit_model(here(), model, name=name, untag=untag or [], **metadata), as_format)
-
-
-def _metadata(
-    params: list[str] | None,
-    tags: list[str] | None,
-    note: str | None,
-    metrics: list[str] | None,
-    group: str | None,
-    step: int | None,
-) -> dict[str, Any]:
-    parsed = {"params": parse_params(params or []), "metrics": parse_params(metrics or [])}
-    return {**parsed, "tags": tags or [], "note": note, "group": group, "step": step}
+    call(edit_model, context, params=parse_params(params), metrics=parse_params(metrics))
 
 
 @app.command()
@@ -130,6 +124,7 @@ def pull(
 
 @app.command()
 def derive(
+    context: typer.Context,
     name: Annotated[str, typer.Argument(help="The new model's name.")],
     parent: Annotated[str, typer.Option("--from", help="The model to start from, or a group.")],
     drop_components: Annotated[
@@ -155,17 +150,51 @@ def derive(
     """
     from tracker.tasks.making.commands import derive_model
 
-    batch = derive_model(
-        here(),
-        name,
-        parent,
-        drop_components=drop_components,
-        matrix=matrix,
-        top=top,
-        vocab_of=vocab_of or [],
-        pool_lemmas=pool_lemmas,
-    )
-    show_batch(batch, as_format)
+    call(derive_model, context)
+
+
+@app.command()
+def encode(
+    context: typer.Context,
+    name: Annotated[str, typer.Argument(help="The group's name. Its models are NAME-L0, ...")],
+    encoder: Annotated[
+        str, typer.Option("--from", help="A name on the Hugging Face Hub, or a folder.")
+    ],
+    layers: Annotated[
+        str | None, typer.Option(help="Such as 0,4,8, or all. Default: four, evenly spaced.")
+    ] = None,
+    pooling: Annotated[
+        Literal["mean", "first", "last"] | None,
+        typer.Option(help="Which of a word's tokens. Default: mean."),
+    ] = None,
+    words_of: Annotated[
+        list[str] | None, typer.Option(help="A model or dataset. Repeatable. Default: navec-news.")
+    ] = None,
+    top: Annotated[
+        int | None, typer.Option(help="So many of a model's commonest words. Default: 50000.")
+    ] = None,
+    corpus: Annotated[Path | None, typer.Option(help="Read words in its sentences.")] = None,
+    contexts: Annotated[
+        int | None, typer.Option(help="The most sentences for a word. Default: 10.")
+    ] = None,
+    encoding: Encoding = None,
+    random_weights: Annotated[
+        bool, typer.Option("--random-weights", help="The untrained control.")
+    ] = False,
+    seed: Annotated[int, typer.Option(help="For the random weights.")] = 0,
+    device: Annotated[
+        str | None, typer.Option(help="Such as cpu or cuda:1. Default: a GPU if there is one.")
+    ] = None,
+    enqueue_only: EnqueueOnly = False,
+    as_format: AsFormat = Format.table,
+) -> None:
+    """Make a model from each of some layers of a transformer.
+
+    Example: tracker models encode mbert --from google-bert/bert-base-multilingual-cased
+    """
+    from tracker.tasks.making.commands import encode_model
+
+    call(encode_model, context)
 
 
 @app.command()

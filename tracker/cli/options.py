@@ -23,10 +23,11 @@ class Format(StrEnum):
 
 AsFormat = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 Encoding = Annotated[str | None, typer.Option(help="The text's encoding, such as koi8-r.")]
-Name = Annotated[str, typer.Option(help="The name to store it under.")]
-OnlyModels = Annotated[
-    list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")
+EnqueueOnly = Annotated[
+    bool, typer.Option("--enqueue-only", help="Leave the work to `tracker worker`.")
 ]
+Model = Annotated[str, typer.Argument(help="A stored model.")]
+Name = Annotated[str, typer.Option(help="The name to store it under.")]
 Tags = Annotated[list[str] | None, typer.Option("--tag", help="Add this tag. Repeatable.")]
 Untag = Annotated[list[str] | None, typer.Option(help="Take this tag away. Repeatable.")]
 Note = Annotated[str | None, typer.Option(help="Any text. An empty one removes the note.")]

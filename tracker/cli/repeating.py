@@ -21,7 +21,9 @@ def command_for(task: Task) -> str | None:
         return None
     parameters = {each.name: each for each in groups[group].commands[task.kind].params}
     if isinstance(task, Evaluation):
-        parameters["dataset"] = parameters[task.dataset_axis.argument.removesuffix("s")]
+        parameters["model"] = parameters["models"]
+        for axis in filter(None, [task.dataset_axis, task.method_axis]):
+            parameters[axis.field] = parameters[axis.argument]
     words = ["tracker", group, task.kind]
     for field in fields(task):
         value = getattr(task, field.name)

@@ -1,14 +1,19 @@
-"""`tracker compare` and `failures`."""
+"""`tracker compare`, `failures` and `report`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tracker.cli.options import AsFormat, Format, OnlyModels, group, here
-from tracker.cli.terminal import show_results
+from tracker.cli.options import AsFormat, Format, group, here
+from tracker.cli.terminal import call
+from tracker.text.formats import shown
 
 app = group()
 
+OnlyModels = Annotated[
+    list[str] | None, typer.Option("--model", help="Only this model. Repeatable.")
+]
 Datasets = Annotated[
     list[str] | None,
     typer.Option("--suite", "--task", "--dataset", help="Only this dataset. Repeatable."),
@@ -25,7 +30,10 @@ Categories = Annotated[
 
 @app.command()
 def compare(
-    models: Annotated[list[str] | None, typer.Argument(help="Models or groups. Default: all.")] = None,
+    context: typer.Context,
+    models: Annotated[
+        list[str] | None, typer.Argument(help="Models or groups. Default: all.")
+    ] = None,
     kind: Annotated[
         str | None, typer.Option(help="Only this kind of run, as in `tracker run KIND`.")
     ] = None,
@@ -56,24 +64,12 @@ def compare(
     """
     from tracker.analysis.comparison import compare
 
-    found = compare(
-        here(),
-        models or [],
-        kind=kind,
-        datasets=datasets or [],
-        methods=methods or [],
-        categories=categories or [],
-        across=across,
-        baseline=baseline,
-        own=own,
-        detail=detail,
-        wide=wide,
-    )
-    show_results(found, as_format)
+    call(compare, context)
 
 
 @app.command()
 def failures(
+    context: typer.Context,
     models: OnlyModels = None,
     kind: Annotated[str | None, typer.Option(help="analogies or classify. Default: both.")] = None,
     datasets: Datasets = None,
@@ -104,17 +100,21 @@ def failures(
     """
     from tracker.analysis.failures import failures
 
-    found = failures(
-        here(),
-        models or [],
-        kind=kind,
-        datasets=datasets or [],
-        methods=methods or [],
-        categories=categories or [],
-        outcomes=outcomes or [],
-        word=word,
-        solved_by=solved_by,
-        by=by,
-        limit=limit,
-    )
-    show_results(found, as_format)
+    call(failures, context)
+
+
+@app.command()
+def report(
+    output: Annotated[Path, typer.Option(help="The HTML file to write.")] = Path("report.html"),
+    figures: Annotated[
+        Path | None, typer.Option(help="Also write each figure into this folder, as PNG and SVG.")
+    ] = None,
+    models: OnlyModels = None,
+) -> None:
+    """Write all results as one HTML file that needs nothing else, and log it to MLflow.
+
+    Example: tracker report --output study.html --figures figures
+    """
+    from tracker.reporting import write_report
+
+    print(shown(write_report(here(), output, figures, models=models or [])))

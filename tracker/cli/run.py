@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from tracker.cli.options import AsFormat, Encoding, Format, group, here
-from tracker.cli.terminal import show_batch
+from tracker.cli.options import AsFormat, Encoding, EnqueueOnly, Format, group
+from tracker.cli.terminal import call
 from tracker.vectors.training.settings import Training
 
 app = group("Run experiments. Asking again reuses what has finished.")
@@ -17,9 +17,6 @@ All = Annotated[
 ]
 Models = Annotated[list[str] | None, typer.Option("--model", help="A stored model. Repeatable.")]
 Seed = Annotated[int, typer.Option(help="The seed of whatever is drawn at random.")]
-EnqueueOnly = Annotated[
-    bool, typer.Option("--enqueue-only", help="Leave the work to `tracker worker`.")
-]
 
 
 @app.callback()
@@ -32,21 +29,24 @@ def _start_mlflow_first() -> None:
 
 @app.command()
 def analogies(
+    context: typer.Context,
     all: All = False,
-    model: Models = None,
-    method: Annotated[
+    models: Models = None,
+    methods: Annotated[
         list[str] | None,
         typer.Option(
+            "--method",
             help="3cosadd, 3cosmul, only-b, ignore-a, pair-direction, 3cosavg, 3cosavg-local, "
             "lrcos, lrcos-plus, the baseline spelling, hybrid, or the leaking 3cosavg-insample. "
-            "Repeatable. Default: 3cosadd and 3cosavg."
+            "Repeatable. Default: 3cosadd and 3cosavg.",
         ),
     ] = None,
-    suite: Annotated[
-        list[str] | None, typer.Option(help="Repeatable. Default: the built-in one.")
+    suites: Annotated[
+        list[str] | None, typer.Option("--suite", help="Repeatable. Default: the built-in one.")
     ] = None,
-    category: Annotated[
-        list[str] | None, typer.Option(help="Only this category or group. Repeatable.")
+    categories: Annotated[
+        list[str] | None,
+        typer.Option("--category", help="Only this category or group. Repeatable."),
     ] = None,
     seed: Seed = 0,
     enqueue_only: EnqueueOnly = False,
@@ -58,30 +58,27 @@ def analogies(
     """
     from tracker.tasks.analogies.commands import run_analogies
 
-    axes = model or [], method or [], suite or []
-    show_batch(
-        run_analogies(
-            here(), *axes, all=all, categories=category or [], seed=seed, enqueue_only=enqueue_only
-        ),
-        as_format,
-    )
+    call(run_analogies, context)
 
 
 @app.command()
 def classify(
+    context: typer.Context,
     all: All = False,
-    model: Models = None,
-    task: Annotated[
+    models: Models = None,
+    tasks: Annotated[
         list[str] | None,
         typer.Option(
+            "--task",
             help="animacy, transitivity, gender, aspect, or imported labels. Repeatable. "
-            "Default: the first two."
+            "Default: the first two.",
         ),
     ] = None,
-    classifier: Annotated[
+    classifiers: Annotated[
         list[str] | None,
         typer.Option(
-            help="svm, forest, mlp, logistic or svm-rbf. Repeatable. Default: the first three."
+            "--classifier",
+            help="svm, forest, mlp, logistic or svm-rbf. Repeatable. Default: the first three.",
         ),
     ] = None,
     features: Annotated[str, typer.Option(help="vectors, spelling or both.")] = "vectors",
@@ -101,25 +98,17 @@ def classify(
     """
     from tracker.tasks.probing.commands import run_classify
 
-    axes = model or [], task or [], classifier or []
-    batch = run_classify(
-        here(),
-        *axes,
-        all=all,
-        features=features,
-        unseen=unseen,
-        control=control,
-        seed=seed,
-        enqueue_only=enqueue_only,
-    )
-    show_batch(batch, as_format)
+    call(run_classify, context)
 
 
 @app.command()
 def similarity(
+    context: typer.Context,
     all: All = False,
-    model: Models = None,
-    dataset: Annotated[list[str] | None, typer.Option(help="Repeatable. Default: all.")] = None,
+    models: Models = None,
+    datasets: Annotated[
+        list[str] | None, typer.Option("--dataset", help="Repeatable. Default: all.")
+    ] = None,
     seed: Annotated[int, typer.Option(help="Changes nothing: this run draws nothing.")] = 0,
     enqueue_only: EnqueueOnly = False,
     as_format: AsFormat = Format.table,
@@ -130,8 +119,7 @@ def similarity(
     """
     from tracker.tasks.similarity.commands import run_similarity
 
-    batch = run_similarity(here(), model or [], dataset or [], all=all, enqueue_only=enqueue_only)
-    show_batch(batch, as_format)
+    call(run_similarity, context, seed=None)
 
 
 @app.command()
@@ -171,12 +159,12 @@ def train(
     """
     from tracker.tasks.making.commands import train_model
 
-    options = {name: value for name, value in context.params.items() if name != "as_format"}
-    show_batch(train_model(here(), **options), as_format)
+    call(train_model, context)
 
 
 @app.command()
 def study(
+    context: typer.Context,
     study: Annotated[
         str, typer.Argument(help="A TOML file, or navec, encoders, korogodina-2020, romanov-2017.")
     ],
@@ -192,7 +180,4 @@ def study(
     """
     from tracker.tracking.studies.running import run_study
 
-    batch = run_study(
-        here(), study, corpus=corpus, seed=seed, dry_run=dry_run, enqueue_only=enqueue_only
-    )
-    show_batch(batch, as_format)
+    call(run_study, context)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from tracker.cli.options import AsFormat, Format, Note, RunId, Tags, Untag, Yes, group, here
-from tracker.cli.terminal import asking, show, show_results
+from tracker.cli.terminal import asking, show
 from tracker.table import Results, Table
 
 app = group("List, inspect, cancel, retry and remove runs.")
@@ -33,19 +33,22 @@ def show_(run: RunId, as_format: AsFormat = Format.table) -> None:
     Example: tracker runs show 1
     """
     from tracker.cli.repeating import command_for
+    from tracker.storage.tables import IN_MEMORY
     from tracker.tracking.batch import results
     from tracker.tracking.listing import describe_run
     from tracker.tracking.queue import require_run
 
     workspace = here()
-    facts = describe_run(workspace, run)
-    task = workspace.tasks.get(facts.records()[0]["kind"])
+    facts, stored = describe_run(workspace, run), require_run(workspace, run)
+    task = workspace.tasks.get(stored.kind)
     scores = results(workspace, task, [run]).grids if task else []
-    command = task and command_for(workspace.task_of(require_run(workspace, run)))
+    # No command can give code from Python again.
+    is_repeatable = task and IN_MEMORY not in stored.traits
+    command = command_for(workspace.task_of(stored)) if is_repeatable else None
     (row,) = facts.rows
     exact = [repr(value) if type(value) is float else value for value in row]
     rows = Table([*facts.columns, "command"], [[*row, command]])
-    show_results(Results(rows, [Table(facts.columns, [exact]), *scores]), as_format)
+    show(Results(rows, [Table(facts.columns, [exact]), *scores]), as_format)
     if command and not as_format.for_programs:
         print(f"\nTo repeat it:\n{command}")  # on one line, so that it can be pasted
 

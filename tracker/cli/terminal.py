@@ -3,51 +3,60 @@
 import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import typer
 
-from tracker.cli.options import Format
+from tracker.cli.options import Format, here
 from tracker.errors import TrackerError
 from tracker.table import Results, Table
 from tracker.text.formats import WRITERS, numeric_columns, shown
 
 if TYPE_CHECKING:
     from tracker.analysis.failures import Failures
-    from tracker.tracking.batch import Batch
     from tracker.tracking.removal import Confirm
+
+    Printable: TypeAlias = Table | Results | Failures
 
 LONG_TABLE = 500  # rows. rich takes a millisecond for each, so longer tables are printed plainly
 NARROWEST_TEXT = 12  # rather than squeeze a column below this, rows are printed field by field
 
 
-def complain(message: str) -> None:
-    print(f"Error: {shown(message)}", file=sys.stderr)
+def call(function: Callable[..., "Printable"], context: typer.Context, **others: Any) -> None:
+    """Call a function with a command's options, named as its arguments, and print the result.
+
+    What the user left out takes the function's default. `others` replace options.
+    """
+    options = context.params | others
+    as_format = Format(options.pop("as_format"))
+    given = {name: value for name, value in options.items() if value not in (None, (), [])}
+    show(function(here(), **given), as_format)
 
 
-def show(table: Table, as_format: Format = Format.table) -> None:
-    if as_format is Format.table:
-        sys.stdout.writelines(f"{line.rstrip()}\n" for line in _lines(table))
-        return
-    WRITERS[as_format](table, sys.stdout)
-    if as_format.for_programs:
-        sys.stderr.writelines(f"{shown(note)}\n" for note in table.notes)
-
-
-def show_results(results: "Results | Failures", as_format: Format) -> None:
-    for i, table in enumerate([results.rows] if as_format.for_programs else results.grids):
+def show(result: "Printable", as_format: Format = Format.table) -> None:
+    """Print rows for a program or tables for a person, and fail if any run did."""
+    if isinstance(result, Table):
+        tables = [result]
+    else:
+        tables = [result.rows] if as_format.for_programs else result.grids
+    for i, table in enumerate(tables):
         if i:
             print()
-        show(table, as_format)
-
-
-def show_batch(batch: "Batch", as_format: Format) -> None:
-    show_results(batch, as_format)
-    for failure in batch.failures:
-        complain(failure)
-    if batch.failures:
+        if as_format is Format.table:
+            sys.stdout.writelines(f"{line.rstrip()}\n" for line in _lines(table))
+        else:
+            WRITERS[as_format](table, sys.stdout)
+        if as_format.for_programs:
+            sys.stderr.writelines(f"{shown(note)}\n" for note in table.notes)
+    if isinstance(result, Results) and result.failures:
+        for failure in result.failures:
+            complain(failure)
         raise typer.Exit(1)
+
+
+def complain(message: str) -> None:
+    print(f"Error: {shown(message)}", file=sys.stderr)
 
 
 def asking(yes: bool) -> "Confirm":

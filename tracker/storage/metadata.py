@@ -78,10 +78,10 @@ def flat_params(params: Mapping[str, Any], prefix: str = "") -> dict[str, Param 
     return flat
 
 
-def parse_params(texts: Iterable[str]) -> dict[str, Param | None]:
+def parse_params(texts: Iterable[str] | None) -> dict[str, Param | None]:
     """From `key=value` as typed. An empty value stands for None."""
     params = {}
-    for text in texts:
+    for text in texts or ():
         key, equals, value = text.partition("=")
         if not equals:
             raise TrackerError(f"{text!r} has no value: write it as window=5.")

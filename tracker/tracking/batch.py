@@ -1,7 +1,7 @@
 """Enqueuing runs, working them off, and saying how they went."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 from sqlalchemy import select
 
@@ -17,18 +17,7 @@ from tracker.tracking.mirror.background import Mirror
 from tracker.tracking.worker import Worker
 
 
-@dataclass(frozen=True)
-class Batch(Results):
-    """The results of some runs, and a line on each that did not finish."""
-
-    failures: list[str] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, table: Table, failures: Sequence[str] = ()) -> "Batch":
-        return cls(table, [table], list(failures))
-
-
-def launch(workspace: Workspace, tasks: Sequence[Task], *, enqueue_only: bool) -> Batch:
+def launch(workspace: Workspace, tasks: Sequence[Task], *, enqueue_only: bool) -> Results:
     """Run tasks of one kind. A finished run is reused, and a failed one stops no other."""
     if enqueue_only and any(IN_MEMORY in task.traits for task in tasks):
         raise TrackerError(
@@ -37,7 +26,7 @@ def launch(workspace: Workspace, tasks: Sequence[Task], *, enqueue_only: bool) -
         )
     run_ids = queue.enqueue(workspace, tasks)
     if enqueue_only:
-        return Batch.of(runs_table(workspace, Run.id.in_(run_ids)))
+        return Results(queued := runs_table(workspace, Run.id.in_(run_ids)), [queued])
     reused = select(Run.id, Run.name).where(Run.id.in_(run_ids), Run.status == "finished")
     for run in workspace.db.rows(reused.order_by(Run.id)):
         workspace.observer.done(f"Run {run.id}: {run.name}, reused")
@@ -46,7 +35,7 @@ def launch(workspace: Workspace, tasks: Sequence[Task], *, enqueue_only: bool) -
     found = results(workspace, type(tasks[0]), run_ids)
     finished = {row[0] for row in found.rows.rows}
     missing = [run_id for run_id in run_ids if run_id not in finished]
-    return Batch(found.rows, found.grids, failures(workspace, missing) + later)
+    return replace(found, failures=failures(workspace, missing) + later)
 
 
 def work_off(workspace: Workspace, run_ids: Sequence[int]) -> None:

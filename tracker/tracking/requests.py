@@ -12,9 +12,10 @@ from tracker.storage.datasets import dataset_names, set_up
 from tracker.storage.models import BUILTIN, expand_groups, model_groups
 from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
+from tracker.table import Results
 from tracker.task import Axis, Evaluation, ModelShape, ModelTask, Task
 from tracker.text.names import listed, validate_choices
-from tracker.tracking.batch import Batch, launch
+from tracker.tracking.batch import launch
 
 BUILTIN_SHAPE = ModelShape(250_002, 300, has_output=False, has_subwords=False)
 
@@ -30,7 +31,7 @@ def evaluate(
     all: bool = False,
     enqueue_only: bool = False,
     **options: Any,
-) -> Batch:
+) -> Results:
     """Run every combination of the models, datasets and methods.
 
     `all` means every value of each axis that is not named, skipping what a model cannot answer.
@@ -71,7 +72,7 @@ def evaluate(
 
 def make_model(
     workspace: Workspace, task: type[ModelTask], *, enqueue_only: bool = False, **options: Any
-) -> Batch:
+) -> Results:
     """Run a task that makes a model: once, or for each model of a group that it reads."""
     _check_options(task, options)
     asked, shapes = task(**options), _open(workspace)

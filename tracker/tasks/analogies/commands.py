@@ -7,14 +7,13 @@ from tracker.errors import TrackerError
 from tracker.storage.datasets import dataset_names, load_dataset, require_dataset
 from tracker.storage.model_files import load_model
 from tracker.storage.workspace import Workspace
-from tracker.table import Table
+from tracker.table import Results, Table
 from tracker.tasks.analogies import solving
 from tracker.tasks.analogies.dataset import BUILTIN_SUITE
 from tracker.tasks.analogies.solvers import QueryFunction
 from tracker.tasks.analogies.task import Analogies
 from tracker.text.names import validate_choices
 from tracker.text.tags import parse_word
-from tracker.tracking.batch import Batch
 from tracker.tracking.requests import evaluate
 
 
@@ -25,7 +24,7 @@ def run_analogies(
     methods: Sequence[str | QueryFunction] | Mapping[str, QueryFunction] = (),
     suites: Sequence[str] = (),
     **options: Any,
-) -> Batch:
+) -> Results:
     """Answer analogy suites. Gives one row for each run and category.
 
     A method may be your own `function(a, a_star, b) -> queries`: unit vectors in, one row for each

@@ -134,7 +134,7 @@ class Train(Training, MakeModel):
         if not failures and epochs[0].spec.get("keep") != "all":
             for name in set(stored) - set(self.keeps()):
                 remove_model(workspace, name, keep_results=True)
-        return failures
+        return list(failures)
 
     @classmethod
     def tables(cls, db: Database, results: "pd.DataFrame") -> list[Table]:

@@ -7,9 +7,8 @@ from typing import Any
 from tracker.errors import TrackerError
 from tracker.storage.model_files import load_model
 from tracker.storage.workspace import Workspace
-from tracker.table import Table
+from tracker.table import Results, Table
 from tracker.tasks.probing.task import Classify
-from tracker.tracking.batch import Batch
 from tracker.tracking.queue import require_run
 from tracker.tracking.requests import evaluate
 
@@ -24,7 +23,7 @@ def run_classify(
     tasks: Sequence[str] = (),
     classifiers: Any = (),
     **options: Any,
-) -> Batch:
+) -> Results:
     """Predict labels from vectors, by cross-validation. Gives one row a run.
 
     A classifier is a name or a scikit-learn estimator. A dict gives estimators their names.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tracker.storage.workspace import Workspace
+from tracker.table import Results
 from tracker.tasks.similarity.task import Similarity
-from tracker.tracking.batch import Batch
 from tracker.tracking.requests import evaluate
 
 
@@ -15,6 +15,6 @@ def run_similarity(
     models: Sequence[str] = (),
     datasets: Sequence[str] = (),
     **options: Any,
-) -> Batch:
+) -> Results:
     """Correlate cosines with people's ratings. Gives one row a run."""
     return evaluate(workspace, Similarity, models, datasets, **options)

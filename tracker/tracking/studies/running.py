@@ -13,10 +13,10 @@ from tracker.storage.datasets import set_up
 from tracker.storage.model_files import pull_model
 from tracker.storage.tables import Run, StudyRun
 from tracker.storage.workspace import Workspace
-from tracker.table import Table
+from tracker.table import Results, Table
 from tracker.task import ModelTask, Task
 from tracker.tracking import queue
-from tracker.tracking.batch import Batch, failures, follow_up, results, work_off
+from tracker.tracking.batch import failures, follow_up, results, work_off
 from tracker.tracking.listing import runs_table
 from tracker.tracking.requests import check_seed
 from tracker.tracking.studies.plan import Plan, make_plan
@@ -30,7 +30,7 @@ def run_study(
     seed: int = 0,
     dry_run: bool = False,
     enqueue_only: bool = False,
-) -> Batch:
+) -> Results:
     """Run a study file or a built-in study. Running it again resumes it."""
     check_seed(seed)
     if workspace.db.exists() and dry_run:
@@ -39,7 +39,7 @@ def run_study(
         set_up(workspace)
     plan = make_plan(workspace, study, Path(corpus) if corpus else None, seed)
     if dry_run:
-        return Batch.of(plan.table())
+        return Results(steps := plan.table(), [steps])
     set_up(workspace)
     return _StudyRunner(workspace, plan, enqueue_only).run()
 
@@ -52,7 +52,7 @@ class _StudyRunner:
     missing: set[str] = field(default_factory=set)  # models that failed, or are still in the queue
     failures: list[str] = field(default_factory=list)
 
-    def run(self) -> Batch:
+    def run(self) -> Results:
         workspace, study = self.workspace, self.plan.study
         for name in study.pull:
             try:
@@ -74,7 +74,8 @@ class _StudyRunner:
             )
         if self.enqueue_only or not tables:
             members = select(StudyRun.run_id).filter_by(study=study.name)
-            return Batch.of(runs_table(workspace, Run.id.in_(members)), self.failures)
+            runs = runs_table(workspace, Run.id.in_(members))
+            return Results(runs, [runs], self.failures)
         return self._results(tables)
 
     def _make(self, tasks: list[ModelTask]) -> None:
@@ -100,7 +101,7 @@ class _StudyRunner:
             work_off(self.workspace, run_ids)
             self.failures += failures(self.workspace, run_ids)
 
-    def _results(self, tables: dict[tuple[str, str], list[int]]) -> Batch:
+    def _results(self, tables: dict[tuple[str, str], list[int]]) -> Results:
         """All tables' rows under one set of columns, and each table for reading."""
         records, grids = [], []
         for (kind, title), run_ids in tables.items():
@@ -110,6 +111,6 @@ class _StudyRunner:
                 replace(g, title=". ".join(filter(None, [title, g.title]))) for g in found.grids
             ]
         columns = list({column: None for row in records for column in row})
-        return Batch(
+        return Results(
             Table(columns, [list(map(row.get, columns)) for row in records]), grids, self.failures
         )
