@@ -27,7 +27,7 @@ _SIGNATURES = {
     ".bz2": tuple(b"BZh%d1AY&SY" % level for level in range(1, 10)),
     ".xz": (b"\xfd7zXZ\0",),
 }
-# An xlsx or docx file is a zip, whose first member's name starts so. It counts as a plain file.
+# An xlsx or docx file is a zip, whose first member's name mostly starts so. It is a plain file.
 _OFFICE_PARTS = (b"[Content_Types]", b"_rels/", b"docProps/", b"xl/")
 _UTF8_NAME = 0x800  # a flag of a zip's member
 _UNPACKING_ERRORS = (
@@ -88,7 +88,7 @@ def walk(
         head = stream.peek(tarfile.BLOCKSIZE)
     if suffix := next((key for key, starts in _SIGNATURES.items() if head.startswith(starts)), ""):
         inner = iter([_inside(file, "", COMPRESSORS[suffix](stream))])
-    elif is_zip(head) and not head[30:].startswith(_OFFICE_PARTS):
+    elif is_zip(head) and not (head[30:].startswith(_OFFICE_PARTS) or file.path.suffix == ".xlsx"):
         inner = _zip_members(before_archive(file))
     elif head[257:263] in (b"ustar\0", b"ustar "):
         inner = _tar_members(before_archive(file))
@@ -120,9 +120,10 @@ def _zip_members(archive: Member) -> Iterator[Member]:
 
 def _zip_name(info: zipfile.ZipInfo) -> str:
     """macOS leaves UTF-8 names unmarked, and a Russian Windows writes them in its DOS code page."""
-    if info.flag_bits & _UTF8_NAME:
+    written = info.filename.encode("cp437", "replace")
+    # From Python 3.12 on, zipfile also finds the Unicode name that WinRAR puts in an extra field.
+    if info.flag_bits & _UTF8_NAME or written.decode("cp437") != info.filename:
         return info.filename
-    written = info.filename.encode("cp437")
     with suppress(UnicodeDecodeError):
         return written.decode()
     return written.decode("cp866")

@@ -47,7 +47,8 @@ def _members(path: Path, suffixes: Sequence[str]) -> Iterator[tuple[Path, Member
     for file in path.rglob("*") if path.is_dir() else [path]:
         if file != path and (is_hidden(file.relative_to(path)) or not file.is_file()):
             continue
-        if file != path and not _is_table(file, suffixes):
+        is_packed_copy = file.suffix in COMPRESSORS and file.with_suffix("").exists()
+        if file != path and (is_packed_copy or not _is_table(file, suffixes)):
             yield file, None
             continue
         with file.open("rb") as stream:

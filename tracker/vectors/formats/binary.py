@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tracker.arrays import Floats
-from tracker.vectors.formats.decoding import Decoder
 from tracker.vectors.formats.header import read_header
 from tracker.vectors.formats.package import File, Package
 from tracker.vectors.formats.text import is_word2vec_text
@@ -26,30 +26,24 @@ def read_binary(file: File, package: Package) -> Source:
     width = 4 * header.dim
 
     def blocks() -> Iterator[tuple[list[str], Floats]]:
-        decoder = Decoder(file, package.encoding)
-        rest, skip = b"", len(header.text)
+        rest, skip, done = b"", len(header.text), 0
         for chunk in package.chunks(file, package.context):
             data, skip = rest + chunk[skip:], 0
-            words, starts, end = _records(data, width, header.words - decoder.words)
-            rest = data[end:]
-            done = decoder.words + len(words)
+            words, starts, end = _records(data, width, header.words - done)
             # With a wrong dimension the values of one word run into the next.
             if b"\n" in b"".join(words):
-                row = decoder.words + next(i for i, word in enumerate(words) if b"\n" in word)
+                row = done + next(i for i, word in enumerate(words) if b"\n" in word)
                 raise header.mismatch(file, f"entry {row + 1:,} does not start with a word")
+            rest, done = data[end:], done + len(words)
             if len(rest) > MAX_WORD_BYTES + width or (done == header.words and rest.strip()):
                 raise header.mismatch(file, f"what follows entry {done:,} does not belong there")
             if words:
-                rows = np.lib.stride_tricks.sliding_window_view(
-                    np.frombuffer(data, np.uint8), width
-                )
-                yield decoder.decode(words), rows[starts].view("<f4")
-        if decoder.words < header.words:
-            raise header.too_few(file, decoder.words)
-        source.notes += decoder.notes()
+                rows = sliding_window_view(np.frombuffer(data, np.uint8), width)
+                yield package.decode(file, words), rows[starts].view("<f4")
+        if done < header.words:
+            raise header.too_few(file, done)
 
-    source = Source(blocks())
-    return source
+    return Source(blocks())
 
 
 def _records(data: bytes, width: int, most: int) -> tuple[list[bytes], list[int], int]:

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,10 @@ from tracker.vectors.formats.package import File, Package
 class Cursor:
     """A place in a file. No size that the file states is trusted before the bytes are seen."""
 
-    def __init__(self, file: File, package: Package) -> None:
-        self.file = file
-        self.data = package.mapped(file)
-        self.at = 0
+    def __init__(self, file: File, package: Package, at: int = 0) -> None:
+        self.file, self.data, self.at = file, package.mapped(file), at
 
-    def fields(self, layout: str, part: str) -> tuple[Any, ...]:
+    def fields(self, layout: str, part: str) -> Sequence[Any]:
         """The next values, by a `struct` layout. `part` names them for a message."""
         return struct.unpack(layout, self.array(np.uint8, (struct.calcsize(layout),), part).data)
 

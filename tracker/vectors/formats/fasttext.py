@@ -9,7 +9,6 @@ import numpy as np
 
 from tracker.arrays import Floats, Ints
 from tracker.vectors.formats.cursor import Cursor
-from tracker.vectors.formats.decoding import Decoder
 from tracker.vectors.formats.package import File, Package
 from tracker.vectors.limits import MAX_DIM, MAX_WORD_BYTES, check_shape
 from tracker.vectors.source import Source, in_blocks, spans
@@ -54,9 +53,8 @@ def is_fasttext(file: File) -> bool:
 
 def read_fasttext(file: File, package: Package) -> Source:
     """Read a model, composing each word's vector from its own row and its n-grams'."""
-    cursor = Cursor(file, package)
     versioned = file.head.startswith(MAGIC)
-    cursor.at = 8 * versioned
+    cursor = Cursor(file, package, at=8 if versioned else 0)
     settings = Settings(*cursor.fields(_SETTINGS, "header"))
     if settings.model == SUPERVISED:
         raise file.error(
@@ -107,13 +105,11 @@ def word_source(
     share = len(words) / (len(words) + (len(subwords.buckets) if subwords else 0))
 
     def blocks() -> Iterator[tuple[list[str], Floats]]:
-        decoder = Decoder(file, package.encoding)
         for span in spans(len(words), vectors.shape[1], package.context.part(0, share)):
             block = vectors[span]
             if subwords and compose:
                 block = subwords.compose(words[span], block)
-            yield decoder.decode(words[span]), block
-        source.notes += decoder.notes()
+            yield package.decode(file, words[span]), block
 
     source = Source(blocks())
     if subwords:

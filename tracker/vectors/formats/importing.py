@@ -38,9 +38,10 @@ FORMATS = (
     Format("word2vec-binary", is_word2vec_binary, read_binary),
     Format("word2vec-text", is_word2vec_text, read_text),
     Format("navec", is_navec, read_navec),
-    Format("table", is_vector_table, read_vector_table),
-    Format("glove", is_glove, read_text),
+    Format("glove", lambda file: is_glove(file) and not is_vector_table(file), read_text),
     Format("numpy", is_matrix, read_matrix),
+    # Last, since a table beside another model is more likely its scores.
+    Format("table", is_vector_table, read_vector_table),
 )
 _PLAIN_NUMBERS = ("numpy", "table", "glove")
 # What is often taken for a model, by how it starts in lower case.
@@ -83,6 +84,11 @@ def import_model(
             summary = write_model(source, folder, context)
     except OSError as error:
         raise TrackerError(f"Cannot add {error.filename or path}: {error.strerror}.") from error
+    if package.repaired:
+        source.notes.append(
+            "Words with a cut or invalid character, kept with its bytes spelt out: "
+            f"{len(package.repaired):,}, such as {examples(package.repaired)}."
+        )
     return ImportedModel(summary, format.name, params, source.notes)
 
 

@@ -5,7 +5,7 @@ import json
 import re
 from contextlib import suppress
 
-from tracker.vectors.formats.decoding import Decoder
+from tracker.vectors.formats.gensim_save import is_pickle
 from tracker.vectors.formats.header import read_header
 from tracker.vectors.formats.npy import array_header, map_array
 from tracker.vectors.formats.package import File, Package
@@ -58,7 +58,8 @@ def words_beside(matrix: File, package: Package, rows: int, notes: list[str]) ->
             )
         if fitting:
             notes.append(f"Took the words from {fitting[0]}.")
-            return lists[fitting[0]]
+            # JSON and NumPy can hold half of a surrogate pair, which UTF-8 cannot.
+            return [word.encode(errors="backslashreplace").decode() for word in lists[fitting[0]]]
         for path, words in lists.items():
             lengths = lengths or f", and {path.name} lists {len(words):,}"
     raise matrix.error(
@@ -78,9 +79,9 @@ def _read(file: File, package: Package, rows: int) -> list[str]:
                 return [*map(str, map(as_numpy, as_numpy(load_as_data(pickled))))]
             return []
         words = map_array(file, package, "US").tolist()
-        return words if array.dtype.kind == "U" else Decoder(file, package.encoding).decode(words)
-    if read_header(file) or (b"\t" not in file.head and is_glove(file)):
-        return []  # the same model as text
+        return words if array.dtype.kind == "U" else package.decode(file, words)
+    if is_pickle(file) or read_header(file) or (b"\t" not in file.head and is_glove(file)):
+        return []  # the same model in another format
     data = package.mapped(file).tobytes().removeprefix(b"\xef\xbb\xbf")
     with suppress(ValueError, TypeError, RecursionError):
         listed = json.loads(data)
@@ -94,4 +95,4 @@ def _read(file: File, package: Package, rows: int) -> list[str]:
         del lines[0]
     counted = all(re.search(rb"\S \d+$", line) for line in lines)  # as word2vec's -save-vocab
     words = [line.rpartition(b" ")[0] if counted else line.partition(b"\t")[0] for line in lines]
-    return Decoder(file, package.encoding).decode([word.strip() for word in words])
+    return package.decode(file, [word.strip() for word in words])

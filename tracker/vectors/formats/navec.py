@@ -10,7 +10,6 @@ import numpy as np
 from tracker.arrays import Floats
 from tracker.text.archives import FETCH_AGAIN
 from tracker.vectors.formats.cursor import Cursor
-from tracker.vectors.formats.decoding import Decoder
 from tracker.vectors.formats.package import File, Package
 from tracker.vectors.limits import check_shape
 from tracker.vectors.source import Source, spans
@@ -42,12 +41,9 @@ def read_navec(file: File, package: Package) -> Source:
         raise vocab.error(f"does not list the {size:,} words that have vectors. {FETCH_AGAIN}")
 
     def blocks() -> Iterator[tuple[list[str], Floats]]:
-        decoder = Decoder(vocab, package.encoding)
         first_codes = np.arange(parts) * centroids
         for span in spans(size, dim, package.context):
             vectors = codes.take(indexes[span] + first_codes, axis=0)
-            yield decoder.decode(words[span]), vectors.reshape(-1, dim)
-        source.notes += decoder.notes()
+            yield package.decode(vocab, words[span]), vectors.reshape(-1, dim)
 
-    source = Source(blocks(), counts=np.frombuffer(data, "<u4", size, offset=4))
-    return source
+    return Source(blocks(), counts=np.frombuffer(data, "<u4", size, offset=4))

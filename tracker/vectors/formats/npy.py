@@ -35,8 +35,7 @@ def map_array(file: File, package: Package, kinds: str = "fiu") -> Any:
         raise file.error(f"is not a whole .npy file. {FETCH_AGAIN}")
     if header.dtype.kind not in kinds or not header.dtype.itemsize:
         raise file.error(f"holds {header.dtype} values, not numbers. {FETCH_AGAIN}")
-    cursor = Cursor(file, package)
-    cursor.at = header.start
+    cursor = Cursor(file, package, header.start)
     if header.fortran:
         return cursor.array(header.dtype, header.shape[::-1], "array").T
     return cursor.array(header.dtype, header.shape, "array")

@@ -1,6 +1,6 @@
 """What the user points at: a file, a folder or an archive, as the plain files that it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +12,10 @@ from tracker.arrays import Ints
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.text.archives import Member, walk
+from tracker.text.encoding import REMEDY
 from tracker.vectors import limits
 from tracker.vectors.source import BLOCK_BYTES
+from tracker.wording import quoted
 
 HEAD_BYTES = 1 << 20  # holds a text row of the widest model allowed
 MAX_FILES = 1000
@@ -53,6 +55,7 @@ class Package:
         self.path, self.context, self.encoding = path, context, encoding
         self._opened, self._scratch = opened, scratch
         self._packed_bytes = self._unpacked_bytes = 0
+        self.repaired: list[str] = []  # the words that `decode` had to spell out
         self.files: list[File] = []
         for each in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:
             self._add(each)
@@ -63,6 +66,28 @@ class Package:
             if file.path.is_relative_to(path):
                 return file
         return next(iter(self._add(path)), None) if path.is_file() else None
+
+    def decode(self, file: File, words: Iterable[bytes]) -> list[str]:
+        """A file's words as text: from UTF-8, which the formats prescribe, or as the user says.
+
+        word2vec and fastText cut long words at a byte count, often in the middle of a letter. The
+        stray byte is spelt out, as `\\xd0`: dropping it could turn the stump into another word.
+        Other invalid bytes mean another encoding, and pass only if the user has named this one.
+        """
+        encoding, decoded = self.encoding or "utf-8", []
+        for word in words:
+            try:
+                decoded.append(word.decode(encoding))
+            except UnicodeDecodeError as error:
+                spelt_out = word.decode(encoding, "backslashreplace")
+                if error.end < len(word) and not self.encoding:
+                    raise file.error(
+                        f"its words are not UTF-8, such as {quoted(spelt_out)}: {REMEDY}. "
+                        "If only a few words are damaged, --encoding utf-8 keeps them as they are."
+                    ) from error
+                decoded.append(spelt_out)
+                self.repaired.append(spelt_out)
+        return decoded
 
     def chunks(self, file: Member, context: ComputeContext) -> Iterator[bytes]:
         """A file from start to end, with progress."""

@@ -4,6 +4,7 @@ import pickle
 import pickletools
 import re
 import struct
+from collections.abc import Sequence
 from typing import IO, Any, ClassVar
 
 import numpy as np
@@ -27,7 +28,7 @@ class Placeholder:
     """Stands for any class or function in a pickle, and keeps what was meant for it."""
 
     name: ClassVar[str] = ""
-    arguments: tuple[Any, ...] = ()
+    arguments: Sequence[Any] = ()
     state: Any = None
 
     def __init__(self, *arguments: Any) -> None:

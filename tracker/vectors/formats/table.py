@@ -5,14 +5,13 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, count, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from tracker.arrays import Floats
 from tracker.text.reading import count_note
-from tracker.vectors.formats.decoding import Decoder
 from tracker.vectors.formats.header import read_header
 from tracker.vectors.formats.matrix import words_beside
 from tracker.vectors.formats.package import File, Package
@@ -24,6 +23,8 @@ from tracker.wording import quoted
 SNIFFED_ROWS = 200
 CELLS_AT_ONCE = 1 << 16
 _WORD_HEADINGS = ("", "word", "words", "token", "key")
+_COUNT_HEADINGS = ("count", "freq", "frequency", "rank", "id", "index", "частота")
+_ZERO_FRACTION = re.compile(r"(?<=\d)[.,]0+$")
 
 
 class _Columns(NamedTuple):
@@ -50,7 +51,7 @@ def read_vector_table(file: File, package: Package) -> Source:
     columns = _columns(file)
     assert columns
     check_shape(file.path, 1, len(columns.values))
-    unpacked, decoder = package.unpacked(file), Decoder(file, package.encoding)
+    unpacked = package.unpacked(file)
 
     def rows() -> Iterator[tuple[int, list[str]]]:
         with unpacked.reading() as stream:
@@ -68,8 +69,7 @@ def read_vector_table(file: File, package: Package) -> Source:
                 yield list(islice(listed, len(block))), vectors
             else:
                 words = [cells[columns.word].encode("latin-1").strip() for _, cells in block]
-                yield decoder.decode(words), vectors
-        source.notes += decoder.notes()
+                yield package.decode(file, words), vectors
 
     used = {columns.word, *columns.values}
     unused = [_shown(name) for place, name in enumerate(columns.header) if place not in used]
@@ -101,46 +101,57 @@ def _columns(file: File) -> _Columns | None:
 
 def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
     width = Counter(map(len, rows[1:] or rows)).most_common(1)[0][0]
-    is_vector = [len(cells) == width and any(cells[1:]) and not _is_header(cells) for cells in rows]
-    skipped = is_vector.index(True) if any(is_vector) else len(rows)
+    header, skipped = _header(rows, width, delimiter)
+    body = [cells for cells in rows[skipped:] if len(cells) == width]
+    columns = [[cells[place] for cells in body] for place in range(width)]
+    texts = [at for at, cells in enumerate(columns) if _mostly([*map(_is_text, cells)])]
+    numeric = [place for place in range(width) if place not in texts]
+
+    # Dimensions are numbered, as in 0, 1, 2 or V1, V2, V3, which sets them apart from a count.
+    names = [_ZERO_FRACTION.sub("", name) for name in header] or [""] * width
+    stems = {at: names[at].rstrip("0123456789") for at in numeric if names[at][-1:].isdigit()}
+    numbered = Counter(stems.values()).most_common(1)
+    if numbered and numbered[0][1] > 1:
+        values = [place for place, stem in stems.items() if stem == numbered[0][0]]
+        values.sort(key=lambda place: (len(names[place]), names[place]))
+    else:
+        values = [at for at in numeric if _shown(names[at]).lower() not in _COUNT_HEADINGS]
+        if not _mostly([bool(re.search(r"[.,]\d", cell)) for cell in columns[0]]):
+            values = [place for place in values if place > 0]
+    # Numbers may be words, as a graph's nodes are, unless they only count the rows.
+    is_glove = not header and delimiter.isspace()
+    first_other = sorted({*range(width)} - {*values})[:1]
+    ids = [at for at in first_other if is_glove or not _counts_up(columns[at])]
+    return _Columns(delimiter, header, skipped, width, next(iter(texts + ids), None), values)
+
+
+def _header(rows: list[list[str]], width: int, delimiter: str) -> tuple[list[str], int]:
+    """The row above the first vector, if it is a header, and the number of rows down to it."""
+    # In GloVe text of whole numbers, `кот 0 1 2 3` is a vector like the others.
+    fractions = (re.search(r"[.,]\d*[1-9]", cell) for cells in rows for cell in cells[1:])
+    may_count = not delimiter.isspace() or any(fractions)
+
+    def is_header(cells: Sequence[str]) -> bool:
+        """Names, or the numbers of the dimensions. A typed `кот 0 1` is a vector."""
+        if not any(map(_is_number, cells[1:])):
+            return any(cells[1:])
+        numbers = [*filter(_is_number, cells)]
+        is_named = cells[0].lower() in (*_WORD_HEADINGS, numbers[0])
+        return (is_named or (may_count and len(numbers) > 3)) and _counts_up(numbers)
+
+    is_vector = (len(cells) == width and any(cells[1:]) and not is_header(cells) for cells in rows)
+    skipped = next(compress(count(), is_vector), len(rows))
     while skipped > 1 and not any(rows[skipped - 1][1:]):  # a word with no values is no header
         skipped -= 1
     above = rows[skipped - 1] if skipped else []
     header = [""] * (width - len(above)) + above  # R writes nothing above the row names
-    if len(above) not in (width - 1, width) or not _is_header(header):
-        header, skipped = [], 0
-    body = [cells for cells in rows[skipped:] if len(cells) == width]
-
-    def holds(pattern: str, place: int) -> bool:
-        return _mostly([bool(re.fullmatch(pattern, cells[place])) for cells in body])
-
-    # Dimensions are numbered, as in 0, 1, 2 or V1, V2, V3, which sets them apart from a count.
-    stems = [name.rstrip("0123456789") if name[-1:].isdigit() else None for name in header]
-    numbered = Counter(stem for stem in stems if stem is not None).most_common(1)
-    if numbered and numbered[0][1] > 1:
-        values = [place for place, stem in enumerate(stems) if stem == numbered[0][0]]
-        values.sort(key=lambda place: (len(header[place]), header[place]))
-    else:
-        values = [*range(0 if holds(r"[-+]?\d*[.,]\d+([eE].*)?", 0) else 1, width)]
-    others = sorted({*range(width)} - {*values})
-    texts = [place for place in others if not holds(r"[-+.,\deE]+", place)]
-    # Numbers may be words, as a graph's nodes are, unless they only count the rows.
-    is_glove = not header and delimiter.isspace()
-    ids = [at for at in others[:1] if is_glove or not _counts_up([cells[at] for cells in body])]
-    return _Columns(delimiter, header, skipped, width, next(iter(texts + ids), None), values)
-
-
-def _is_header(cells: Sequence[str]) -> bool:
-    """Names, or the numbers of the dimensions. A typed `кот 0 1` is a vector."""
-    if not any(map(_is_number, cells[1:])):
-        return any(cells[1:])
-    numbers = [*filter(_is_number, cells)]
-    is_sure = len(numbers) > 3 or cells[0].lower() in (*_WORD_HEADINGS, numbers[0])
-    return is_sure and _counts_up(numbers)
+    return (header, skipped) if len(above) in (width - 1, width) and is_header(header) else ([], 0)
 
 
 def _counts_up(cells: Sequence[str]) -> bool:
-    return any([*cells] == [str(first + n) for n in range(len(cells))] for first in (0, 1))
+    """0, 1, 2 or 1, 2, 3, which a spreadsheet may write as 1.0, 2.0, 3.0."""
+    whole = [_ZERO_FRACTION.sub("", cell) for cell in cells]
+    return any(whole == [str(first + n) for n in range(len(cells))] for first in (0, 1))
 
 
 def _values(file: File, columns: _Columns, line: int, cells: list[str]) -> Floats:
@@ -156,6 +167,10 @@ def _values(file: File, columns: _Columns, line: int, cells: list[str]) -> Float
 
 def _is_number(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell.strip().encode("latin-1")))
+
+
+def _is_text(cell: str) -> bool:
+    return bool(cell) and not _is_number(cell)
 
 
 def _mostly(flags: Sequence[bool]) -> bool:

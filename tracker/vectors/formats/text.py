@@ -2,21 +2,22 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, takewhile
 from statistics import mode
 
 import numpy as np
 
 from tracker.arrays import Floats
-from tracker.vectors.formats.decoding import Decoder
 from tracker.vectors.formats.header import read_header
 from tracker.vectors.formats.package import HEAD_BYTES, File, Package
 from tracker.vectors.limits import check_shape
-from tracker.vectors.source import BLOCK_BYTES, Source
+from tracker.vectors.source import Source
 from tracker.wording import quoted
 
 SNIFFED_LINES = 8
+_SEPARATOR = re.compile(rb"[ \t]|$")
 NUMBER = re.compile(
     rb"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE
 )
@@ -38,24 +39,20 @@ def read_text(file: File, package: Package) -> Source:
     header = read_header(file)
     dim = header.dim if header else mode(_first_widths(file))
     check_shape(file.path, header.words if header else 1, dim)
-    prefix = header.text if header else BOM_UTF8 * file.head.startswith(BOM_UTF8)
+    prefix = header.text if header else BOM_UTF8
 
     def blocks() -> Iterator[tuple[list[str], Floats]]:
-        decoder = Decoder(file, package.encoding)
-        line = prefix.count(b"\n") + 1
-        chunks = package.chunks(file, package.context)
-        for text, lines in _whole_lines(file, chunks, len(prefix)):
-            words, vectors = _parse(file, text, range(line, line + lines), dim)
-            line += lines
-            if header and decoder.words + len(words) > header.words:
+        done = 0
+        for lines in filter(None, _numbered_lines(file, package, prefix)):
+            words, vectors = _parse(file, lines, dim)
+            done += len(words)
+            if header and done > header.words:
                 raise header.mismatch(file, f"more lines follow word {header.words:,}")
-            yield decoder.decode(words), vectors
-        if header and decoder.words < header.words:
-            raise header.too_few(file, decoder.words)
-        source.notes += decoder.notes()
+            yield package.decode(file, words), vectors
+        if header and done < header.words:
+            raise header.too_few(file, done)
 
-    source = Source(blocks())
-    return source
+    return Source(blocks())
 
 
 def _first_widths(file: File) -> list[int]:
@@ -66,43 +63,36 @@ def _first_widths(file: File) -> list[int]:
     return [len(list(takewhile(NUMBER.fullmatch, row[:0:-1]))) for row in rows[:SNIFFED_LINES]]
 
 
-def _whole_lines(file: File, chunks: Iterable[bytes], skip: int) -> Iterator[tuple[bytes, int]]:
-    """Texts that start at a line's start, each with the number of whole lines in it."""
-    rest, lines = b"", 0
-    for chunk in chunks:
-        text, skip = rest + chunk[skip:], 0
-        count = int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
-        yield text, count
-        rest, lines = text[text.rfind(b"\n") + 1 :], lines + count
+def _numbered_lines(file: File, package: Package, prefix: bytes) -> Iterator[dict[int, bytes]]:
+    """The lines after `prefix` that are not blank, by their numbers, a chunk at a time."""
+    rest, number = b"", prefix.count(b"\n") + 1
+    for chunk in chain(package.chunks(file, package.context), [b"\n"]):
+        *lines, rest = (rest + chunk.removeprefix(prefix)).split(b"\n")
+        yield {n: line for n, line in enumerate(lines, number) if line.strip()}
+        prefix, number = b"", number + len(lines)
         if len(rest) > HEAD_BYTES:
-            raise file.error(f"row {lines + 1:,} is over the limit of {HEAD_BYTES:,} bytes a line.")
-    yield rest + b"\n", 1
+            raise file.error(f"line {number:,} is over the limit of {HEAD_BYTES:,} bytes.")
 
 
-def _parse(file: File, text: bytes, lines: range, dim: int) -> tuple[list[bytes], Floats]:
-    """The words and vectors of some lines, less the blank ones."""
-    from tracker.vectors.formats.text_kernel import parse_rows
-
-    # More lines than could be whole rows: they are blank or faulty, and too many to make room for.
-    if len(lines) * dim > 4 * BLOCK_BYTES:
-        rows = zip(lines, text.split(b"\n"), strict=False)
-        parsed = [_parse_irregular(file, row, line, dim) for line, row in rows if row.strip()]
-        return [word for word, _ in parsed], np.array([values for _, values in parsed])
-    vectors = np.empty((len(lines), dim), np.float32)
-    bounds, kept = np.empty((len(lines), 3), np.int64), np.empty(len(lines), bool)
-    parse_rows(np.frombuffer(text, np.uint8), vectors, bounds, kept)
-    words = [text[start:end] for start, end in bounds[:, :2].tolist()]
-    for row in np.flatnonzero(~kept).tolist():
-        if (irregular := text[bounds[row, 0] : bounds[row, 2]]).strip():
-            words[row], vectors[row] = _parse_irregular(file, irregular, lines[row], dim)
-            kept[row] = True
-    if kept.all():
-        return words, vectors
-    return [words[row] for row in np.flatnonzero(kept).tolist()], vectors[kept]
+def _parse(file: File, lines: dict[int, bytes], dim: int) -> tuple[list[bytes], Floats]:
+    """The words and vectors of some lines: all at once, or else one by one."""
+    words, values = zip(*(_SEPARATOR.split(line, 1) for line in lines.values()), strict=True)
+    numbers = [text.strip().replace(b",", b".") for text in values]
+    if all(numbers):
+        with suppress(ValueError):
+            vectors = np.loadtxt(numbers, np.float32, comments=None, ndmin=2)
+            if vectors.shape == (len(lines), dim) and np.isfinite(vectors).all():
+                return list(words), vectors
+    if len(lines) == 1:
+        [(number, line)] = lines.items()
+        word, vector = _parse_irregular(file, line, number, dim)
+        return [word], vector[None]
+    parsed = [_parse(file, {number: line}, dim) for number, line in lines.items()]
+    return [word for [word], _ in parsed], np.vstack([vector for _, vector in parsed])
 
 
 def _parse_irregular(file: File, text: bytes, line: int, dim: int) -> tuple[bytes, Floats]:
-    """A line that the kernel left: a phrase, a rare kind of number, or a fault."""
+    """A line that is not one word and its numbers: a phrase, or a fault."""
     word, *fields = text.split()  # as bytes, so that a no-break space stays inside its word
     place = f"line {line:,} ({quoted(word.decode(errors='replace'))})"
     phrase, values = fields[:-dim], fields[-dim:]
