@@ -1,123 +1,25 @@
-"""Reading and writing analogy suites, label sets and similarity sets."""
+"""Tables as people save them, for every kind of dataset."""
 
 import csv
-import io
-import random
-import re
 import statistics
 import subprocess
 import sys
 import unicodedata
-import zipfile
-from dataclasses import replace
-from datetime import datetime
 
-import openpyxl
 import pytest
-import tiny
+from dataset_files import KINDS, SCORES, labelled, pair, saved, text, workbook
 
-from tracker.errors import TrackerError
-from tracker.resources import SEEDS
-from tracker.tasks.analogies import files as analogy_files
-from tracker.tasks.analogies.files import read_analogies, write_analogies
-from tracker.tasks.analogies.suite import Category, Pair
-from tracker.tasks.probing.files import read_labels, write_labels
-from tracker.tasks.probing.labels import LabelledWord, LabelSet
-from tracker.tasks.similarity.files import read_similarity, write_similarity
-from tracker.tasks.similarity.pairs import SimilarityPair
-from tracker.text import sheets
+from tracker.tasks.analogies.files import read_analogies
+from tracker.tasks.analogies.suite import Pair
+from tracker.tasks.probing.files import read_labels
+from tracker.tasks.similarity.files import read_similarity
 from tracker.text.keys import Word
-from tracker.text.spreadsheet import as_text, from_text
-
-
-def labelled(*rows):
-    return LabelSet(tuple(LabelledWord(*row) for row in rows))
-
-
-def pair(source, *targets, pos=(None, None)):
-    return Pair(Word(source, pos[0]), tuple(Word(target, pos[1]) for target in targets))
-
-
-def saved(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return path
-
-
-def text(rows, delimiter=",", end="\n", **options):
-    buffer = io.StringIO()
-    csv.writer(buffer, delimiter=delimiter, lineterminator=end, **options).writerows(rows)
-    return buffer.getvalue()
-
-
-def workbook(**named_rows):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for title, rows in named_rows.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    buffer = io.BytesIO()
-    book.save(buffer)
-    return buffer.getvalue()
 
 
 def each(change, rows):
     return [[change(cell) for cell in row] for row in rows]
 
 
-# For each kind: its reader, a clean table, its header in Russian, and what the table holds.
-KINDS = {
-    "analogies": (
-        read_analogies,
-        [
-            ["category", "source", "target"],
-            ["род", "nan", "null"],
-            ["род", "актёр", "актриса/артистка"],
-            ["столицы", "нью дели", "1e5"],
-            ["столицы", "пекин", "китай"],
-        ],
-        ["Категория", "Слово", "Ответ"],
-        (
-            Category("род", (pair("nan", "null"), pair("актёр", "актриса", "артистка"))),
-            Category("столицы", (pair("нью дели", "1e5"), pair("пекин", "китай"))),
-        ),
-    ),
-    "labels": (
-        read_labels,
-        [
-            ["word", "label"],
-            ["nan", "вещь"],
-            ["ёж", "живое"],
-            ["новый год", "вещь"],
-            ["1e5", "вещь"],
-            ["кот", "живое"],
-        ],
-        ["Слово", "Класс"],
-        labelled(
-            (Word("1e5"), "вещь"),
-            (Word("nan"), "вещь"),
-            (Word("ёж"), "живое"),
-            (Word("кот"), "живое"),
-            (Word("новый год"), "вещь"),
-        ),
-    ),
-    "similarity": (
-        read_similarity,
-        [
-            ["word1", "word2", "score"],
-            ["nan", "null", "-0.5"],
-            ["кот", "пёс", "6.15"],
-            ["новый год", "1e5", "7"],
-        ],
-        ["Слово 1", "Слово 2", "Оценка"],
-        (
-            SimilarityPair(Word("nan"), Word("null"), -0.5),
-            SimilarityPair(Word("кот"), Word("пёс"), 6.15),
-            SimilarityPair(Word("новый год"), Word("1e5"), 7.0),
-        ),
-    ),
-}
 FORMS = {
     "clean": text,
     "tabs": lambda rows: text(rows, "\t"),
@@ -148,22 +50,6 @@ FORMS = {
         cover=[["Набор"]], data=[["Мой набор"], [], *([None, *row] for row in rows)]
     ),
 }
-GOOGLE = """\
-: столицы
-Афины_S Греция_S Нью::Дели_S Индия_S
-нью::дели_S индия_S афины_S греция_S
-афины_s греция_s нью::дели_s индия_s
-: наречия
-лёгкий_A легко_ADV легкий_A легко_ADV
-"""
-GOOGLE_SUITE = (
-    Category(
-        "столицы",
-        (pair("афины", "греция", pos=("S", "S")), pair("нью дели", "индия", pos=("S", "S"))),
-        questions=((0, 1), (1, 0)),
-    ),
-    Category("наречия", (pair("лёгкий", "легко", pos=("A", "ADV")),), questions=((0, 0),)),
-)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -182,13 +68,6 @@ def test_only_changed_content_makes_a_new_revision(cli, kind):
         assert imported["revision"] == 1, form
     path = saved(cli.folder / "table", text(rows[:-1]))
     assert cli.json("data", "import", kind, path, "--name", "mine")[0]["revision"] == 2
-
-
-def test_import_says_what_it_read_and_what_it_left_out(cli):
-    path = saved(cli.folder / "questions.txt", GOOGLE)
-    result = cli("data", "import", "analogies", path, "--name", "mine")
-    assert result.stdout.splitlines()[2].split() == ["mine", "1", "Google", "3", "2", "3"]
-    assert "Left out 1 repeated question" in result.stdout + result.stderr
 
 
 def test_similarity_is_scored_over_the_covered_pairs(cli):
@@ -210,94 +89,6 @@ def test_russian_column_names_leave_nothing_to_note(tmp_path, kind):
     assert (reading.content, reading.format, reading.notes) == (content, "CSV", ())
 
 
-@pytest.mark.parametrize(
-    "form",
-    [
-        str,
-        lambda lines: lines.replace(" ", "\t"),
-        lambda lines: lines.replace("_S ", "_S \t", 2),
-        lambda lines: ("Мой набор\n\n" + lines).replace("\n", " \r\n").encode("cp1251"),
-        lambda lines: workbook(data=[line.split() for line in lines.splitlines()]),
-    ],
-)
-def test_google_format_keeps_its_own_distinct_questions(tmp_path, form):
-    reading = read_analogies(saved(tmp_path / "questions.txt", form(GOOGLE)))
-    assert (reading.content, reading.format) == (GOOGLE_SUITE, "Google")
-    assert reading.notes[-1].startswith("Left out 1 repeated question: 'афины_s")
-
-
-def test_a_question_made_of_column_names_is_a_question(tmp_path):
-    path = saved(tmp_path / "q.txt", ": число\nслово слова ответ ответы\n")
-    pairs = pair("слово", "слова"), pair("ответ", "ответы")
-    assert read_analogies(path).content == (Category("число", pairs, questions=((0, 1),)),)
-
-
-def test_bats_folder(tmp_path):
-    saved(
-        tmp_path / "2_lex/L10 [hypernyms - misc].txt", "ant\tinsect/living_thing/\nvitamin_a\tx\n"
-    )
-    saved(tmp_path / "2_lex/L9 [plural].txt", "cat cats\ndog dogs")
-    saved(tmp_path / "2_lex/._L9 [plural].txt", b"\0\5\x16")
-    saved(tmp_path / "README.txt", "All about it")
-    reading = read_analogies(tmp_path)
-    hypernyms = pair("ant", "insect", "living_thing"), pair("vitamin_a", "x")
-    assert reading.content == (
-        Category("L9", (pair("cat", "cats"), pair("dog", "dogs")), "plural", group="lex"),
-        Category("L10", hypernyms, "hypernyms - misc", group="lex"),
-    )
-    assert (reading.format, reading.notes) == ("BATS folder", ("Left out 1 file: 'README.txt'.",))
-
-
-def test_a_manifest_orders_and_describes_a_folder(tmp_path):
-    for name in ("A1", "A2"):
-        saved(tmp_path / f"{name}.tsv", "source\ttarget\nтихий\tтихо\nзлой\tзло\n")
-    manifest = "category,title,source_pos,target_pos,needs_forms\nA2,наречия,прил.,adv,yes\n"
-    saved(tmp_path / "categories.csv", manifest)
-    pos = "ADJ", "ADV"
-    assert read_analogies(tmp_path).content == (
-        Category(
-            "A2", (pair("тихий", "тихо", pos=pos), pair("злой", "зло", pos=pos)), "наречия", True
-        ),
-        Category("A1", (pair("тихий", "тихо"), pair("злой", "зло"))),
-    )
-    saved(tmp_path / "categories.csv", manifest + "A3,,,,no\n")
-    with pytest.raises(TrackerError, match=r"categories\.csv, line 3: 'A3' has no table"):
-        read_analogies(tmp_path)
-    saved(tmp_path / "more/a1.csv", "source,target\nа,б\n")
-    with pytest.raises(TrackerError, match="both hold the category"):
-        read_analogies(tmp_path)
-
-
-@pytest.mark.parametrize(
-    "header",
-    ["category_group,category", "group,category", "Группа,Категория", "category group,group"],
-)
-def test_a_table_names_the_groups_of_its_categories(tmp_path, header):
-    table = f"{header},source,target\nслова,род,кот,кошка\n,род,лев,львица\n,число,а,б\n,число,в,г"
-    suite = read_analogies(saved(tmp_path / "pairs.csv", table)).content
-    assert [(c.name, c.group) for c in suite] == [("род", "слова"), ("число", None)]
-
-
-def test_group_alone_names_the_category(tmp_path):
-    path = saved(tmp_path / "pairs.csv", "group,source,target\nрод,кот,кошка\nрод,лев,львица")
-    assert [(c.name, c.group) for c in read_analogies(path).content] == [("род", None)]
-
-
-def test_google_sections_named_gram_are_syntactic_and_the_others_semantic(tmp_path):
-    lines = ": family\nboy girl king queen\n: gram8-plural\ncat cats dog dogs\n"
-    suite = read_analogies(saved(tmp_path / "q.txt", lines)).content
-    assert [category.group for category in suite] == ["semantic", "syntactic"]
-    for number, each in enumerate([suite, tuple(replace(c, group=None) for c in suite)]):
-        write_analogies(each, tmp_path / f"{number}.txt")
-        assert (tmp_path / f"{number}.txt").read_text() == lines
-
-
-def test_the_built_in_suite_has_three_groups():
-    groups = [category.group for category in read_analogies(SEEDS / "ru-analogies").content]
-    grammar = ["inflection" if number in (7, 10) else "derivation" for number in range(6, 16)]
-    assert groups == ["facts"] * 5 + grammar
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_import_takes_a_named_encoding(cli, kind):
     read, rows, _, content = KINDS[kind]
@@ -315,24 +106,6 @@ def test_import_takes_a_named_encoding(cli, kind):
 def test_an_unknown_encoding_is_refused(cli, command, name):
     saved(cli.folder / "f", SCORES)
     assert f"no encoding '{name}'" in cli.error(*command.split(), "--encoding", name)
-
-
-def test_sheets_are_categories_and_merged_cells_continue_one(tmp_path):
-    header = ["source", "target"]
-    book = workbook(
-        числа=[header, [1, "один"], [2, "два"]],
-        другое=[["category", *header], ["род", "кот", "кошка"], [None, "лев", "львица"]],
-    )
-    assert read_analogies(saved(tmp_path / "book.xlsx", book)).content == (
-        Category("числа", (pair("1", "один"), pair("2", "два"))),
-        Category("род", (pair("кот", "кошка"), pair("лев", "львица"))),
-    )
-
-
-def test_a_first_row_that_may_be_a_header_is_pointed_out(tmp_path):
-    reading = read_analogies(saved(tmp_path / "столицы.txt", "страна\tстолица\nкитай\tпекин\n"))
-    assert [category.name for category in reading.content] == ["столицы"]
-    assert "'страна столица', as data, not as a header" in reading.notes[0]
 
 
 def test_labels_have_one_row_per_key(tmp_path):
@@ -368,23 +141,6 @@ def test_similarity_keeps_separate_judgements_of_one_pair(tmp_path):
 def test_utf8_with_few_letters_beyond_ascii_is_not_taken_for_windows_1251(tmp_path):
     path = saved(tmp_path / "pairs.csv", "é,№1,1\nnaïve,ъ,2\n")
     assert [pair.second.text for pair in read_similarity(path).content] == ["№1", "ъ"]
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "нью йорк - сша\nрим — италия/россия",
-        "Столицы\n\n1. нью::йорк -> сша\n2. рим → италия/россия",
-        "- нью йорк – сша\n- рим – италия/россия",
-        ",город,страна\n0,нью йорк,сша\n1,рим,италия/россия",
-    ],
-)
-def test_pairs_as_people_type_them(tmp_path, content):
-    (category,) = read_analogies(saved(tmp_path / "pairs.txt", content)).content
-    assert category.pairs == (
-        Pair(Word("нью йорк"), (Word("сша"),)),
-        Pair(Word("рим"), (Word("италия"), Word("россия"))),
-    )
 
 
 def test_dashes_commas_and_numbers_that_are_data_stay_data(tmp_path):
@@ -423,211 +179,6 @@ def test_many_tabs_and_digits_do_not_hide_a_code_page(tmp_path):
     table = "".join(f"{row},6.15\n" for row in RUSSIAN.split()).replace(",", "\t")
     path = saved(tmp_path / "scores.tsv", table.encode("cp1251"))
     assert read_similarity(path).content[0] == (Word("повар"), Word("повариха"), 6.15)
-
-
-def test_an_export_replaces_only_its_own_kind(cli):
-    tiny.set_up(cli)
-    saved(cli.folder / "rated.csv", SCORES)
-    cli("data", "import", "similarity", "rated.csv", "--name", "rated")
-    for _ in range(2):
-        cli("data", "export", "capitals", "pairs.csv")
-        cli("models", "export", "tiny", "tiny.txt.xz")
-    files = {name: (cli.folder / name).read_bytes() for name in ("pairs.csv", "rated.csv")}
-    assert "holds something else" in cli.error("data", "export", "rated", "pairs.csv")
-    saved(cli.folder / "notes.txt", "Buy milk\nCall mum\nFix thesis")
-    for name in ("rated.csv", "notes.txt"):
-        assert "holds something else" in cli.error("data", "export", "capitals", name)
-    for name in ("tracker.db", *files):
-        assert "holds something else" in cli.error("models", "export", "tiny", name)
-    assert files == {name: (cli.folder / name).read_bytes() for name in files}
-    assert len(cli.json("models", "list")) == 1
-
-
-SCORES = "word1,word2,score\nкот,пёс,1\n"
-PAIRS = "category,source,target\nрод,кот,кошка\n"
-FAULTS = [
-    ("similarity", SCORES + "чай,кофе,nan", "line 3: the score 'nan' is not a finite number"),
-    ("similarity", SCORES + "чай,кофе,1e999", "line 3: the score '1e999'"),
-    ("similarity", "чай,кофе,NaN\nкот,пёс,1", "line 1: the score 'NaN'"),
-    ("similarity", SCORES + "чай,кофе,6,15", "line 3: the table has 3 columns, but .* has 4"),
-    ("similarity", SCORES + "\nчай,ко", "line 4: the table has 3 columns, but .* has 2"),
-    ("similarity", (SCORES + "чай,кофе,1ю").encode()[:-1], "line 3 is cut short"),
-    ("similarity", SCORES.encode() + "чай,кофе,1".encode("cp1251"), "line 3 is .* not in UTF-8"),
-    ("labels", "word,label\nкот,да\n".encode("cp866"), "has one class"),
-    ("analogies", "Он;Она;Зачем\nкот;кошка;\nлев;львица;так", "taken for category, source, target"),
-    ("similarity", SCORES + '"чай,кофе,2\nа,б,3', "line 3: a quotation mark is not closed"),
-    ("similarity", SCORES + ",кофе,2", "line 3: the word1 cell is empty"),
-    ("similarity", "word1,word2,score\n", "a header and no rows"),
-    ("similarity", "word1,word2,sim,mean\nа,б,1,2", "'sim' and 'mean' both name the score"),
-    ("similarity", workbook(a=[["а", "б", 1], ["в", "г", datetime(2020, 6, 1)]]), "row 2"),
-    ("labels", "word,label\nкот,да\nстол\n", "line 3: the table has 2 columns"),
-    ("labels", "word,label\nкот,да\n#ИМЯ?,нет\n", "line 3: .* spoilt by a spreadsheet"),
-    ("labels", "word,label\nкот,да\nпёс,Да\n", "has one class"),
-    ("labels", "word,label,pos\nкот,да,зверь\n", "line 2: pos is 'зверь'"),
-    ("labels", "род,word\nм,кот\nж,кот\n", "line 1: cannot tell the columns"),
-    ("labels", "word,label\nкот,\x1b[1mда\n", "line 2: .* control character"),
-    ("labels", f"word,label\n{'я' * 501},да\n", "line 2: .* limit of 500 characters"),
-    ("analogies", GOOGLE + "тихий_A тихо_ADV злой_A", "line 7: a question has 4 words"),
-    ("analogies", "category,target\nрод,кошка\nрод,львица", "cannot tell the columns"),
-    ("analogies", PAIRS + "род,лев,", "line 3: the target cell is empty"),
-    ("analogies", "кот и кошка\nлев и львица\n", "asks no questions"),
-    ("analogies", "source,target,needs_forms\nа,б,maybe\n", "line 2: needs_forms is 'maybe'"),
-    ("analogies", "а - б в - г\nд - е ж - з\n", "cannot tell the columns"),
-    ("analogies", " \n\n", "is empty"),
-    ("analogies", b"", "is empty"),
-    ("analogies", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0", "neither xlsx nor text"),
-    ("analogies", workbook(a=[["а", "б"]])[:-100], "damaged xlsx"),
-]
-
-
-@pytest.mark.parametrize(("kind", "content", "cause"), FAULTS, ids=[case[2] for case in FAULTS])
-def test_a_fault_gets_one_line_with_the_file_and_stores_nothing(cli, kind, content, cause):
-    saved(cli.folder / "faulty", content)
-    line = cli.error("data", "import", kind, "faulty", "--name", "mine")
-    assert re.match(f"Error: faulty.*{cause}", line)
-    assert not (cli.folder / "tracker.db").exists()
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_damage_anywhere_is_read_or_refused_but_never_a_crash(tmp_path, kind):
-    read, rows, *_ = KINDS[kind]
-    rng = random.Random(0)
-    refusals = []
-    for _ in range(150):
-        data = bytearray(rng.choice([text(rows), text(rows[1:], "\t"), GOOGLE]).encode())
-        for _ in range(rng.randint(1, 4)):
-            start = rng.randrange(len(data) + 1)
-            data[start : start + rng.choice([0, 2, 30])] = rng.choice(',;\t \n"#:/').encode()
-        try:
-            assert read(saved(tmp_path / "damaged", bytes(data))).content
-        except TrackerError as error:
-            refusals.append(str(error))
-    assert refusals
-    assert all(refusal.isprintable() for refusal in refusals)
-
-
-def grid(categories, pairs):
-    rows = (f"к{i},с{j},о{j}\n" for i in range(categories) for j in range(pairs))
-    return "category,source,target\n" + "".join(rows)
-
-
-@pytest.mark.parametrize(("categories", "pairs"), [(1, 2000), (500, 4)])
-def test_large_suites_are_within_the_limits(tmp_path, categories, pairs):
-    suite = read_analogies(saved(tmp_path / "large.csv", grid(categories, pairs))).content
-    assert [len(category.pairs) for category in suite] == [pairs] * categories
-
-
-@pytest.mark.parametrize(
-    ("content", "limit"),
-    [
-        (grid(1, 5001), "5,000 pairs"),
-        (grid(3, 4100), "50,000,000 questions"),
-        (grid(analogy_files.MAX_CATEGORIES + 1, 1), "5,000 categories"),
-        ("a b\n" * (sheets.MAX_ROWS + 1), "1,000,000 rows"),
-        ("a," * 2000, "1,000 columns"),
-    ],
-    ids=["pairs", "questions", "categories", "rows", "columns"],
-)
-def test_limits(tmp_path, content, limit):
-    with pytest.raises(TrackerError, match=f"the limit of {limit}"):
-        read_analogies(saved(tmp_path / "huge.csv", content))
-
-
-def test_the_size_limit_counts_a_workbook_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_BYTES", 2**20)
-    with zipfile.ZipFile(tmp_path / "book.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/sharedStrings.xml", b" " * 2**21)
-    for path in (tmp_path / "book.xlsx", saved(tmp_path / "table.csv", b"a" * 2**21)):
-        with pytest.raises(TrackerError, match="the limit of 1 MB"):
-            read_labels(path)
-
-
-AWKWARD = ["-то", "=x", "'=x", "@я", "а;=1", 'а "б", в', "nan", "1e5", "-1", "007", "#а", "а б"]
-SUITE = (
-    Category(
-        "../=1+1", tuple(pair(word, word, "ёж") for word in AWKWARD), "=а → б", True, group="=г"
-    ),
-    Category("categories", (pair("а", "б", pos=("S", None)), pair("vitamin_a", "г"))),
-    *GOOGLE_SUITE,
-)
-LABELS = labelled(
-    *((Word(word), [None, "=Да", "-"][i % 3]) for i, word in enumerate(sorted(AWKWARD)))
-)
-SIMILARITY = tuple(SimilarityPair(Word(word), Word("я", "S"), -0.1 - 0.2) for word in AWKWARD)
-EXPORTS = {
-    "analogies": (write_analogies, read_analogies, SUITE),
-    "questions": (write_analogies, read_analogies, GOOGLE_SUITE),
-    "labels": (write_labels, read_labels, LABELS),
-    "similarity": (write_similarity, read_similarity, SIMILARITY),
-}
-
-
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".txt", ".xlsx"])
-@pytest.mark.parametrize("kind", EXPORTS)
-def test_an_export_reads_back_the_same_and_holds_no_formula(tmp_path, kind, suffix):
-    write, read, content = EXPORTS[kind]
-    path = tmp_path / f"export{suffix}"
-    write(content, path)
-    assert read(path).content == content
-    assert list(tmp_path.iterdir()) == [path]
-    if suffix == ".xlsx":
-        cells = [cell for row in openpyxl.load_workbook(path).active for cell in row if cell.value]
-        assert {cell.data_type for cell in cells} == {"s"}
-    else:
-        lines = path.read_text(encoding="utf-8").splitlines()
-        rows = csv.reader(lines, delimiter="," if suffix == ".csv" else "\t")
-        assert not [cell for row in rows for cell in row if cell.startswith(("=", "@", "-т"))]
-
-
-@pytest.mark.both_databases
-def test_a_dataset_comes_out_of_the_database_as_it_went_in(cli):
-    for name, (write, read, content) in EXPORTS.items():
-        write(content, cli.folder / f"{name}.tsv")
-        cli("data", "import", name.replace("questions", "analogies"), f"{name}.tsv", "--name", name)
-        cli("data", "export", name, f"{name}.xlsx")
-        assert read(cli.folder / f"{name}.xlsx").content == content
-
-
-def test_the_built_in_suite_exports_as_it_is(cli):
-    cli("db", "upgrade")
-    cli("data", "export", "ru-analogies", "suite")
-    assert read_analogies(cli.folder / "suite").content == (
-        read_analogies(SEEDS / "ru-analogies").content
-    )
-
-
-def test_questions_are_exported_in_the_google_format(tmp_path):
-    write_analogies(GOOGLE_SUITE[1:], tmp_path / "q.txt")
-    assert (tmp_path / "q.txt").read_text(
-        "utf-8"
-    ) == ": наречия\nлёгкий_A легко_ADV лёгкий_A легко_ADV\n"
-
-
-def test_a_folder_export_stays_inside_its_folder(tmp_path):
-    write_analogies(SUITE, tmp_path / "suite")
-    assert read_analogies(tmp_path / "suite").content == SUITE
-    assert [path.name for path in tmp_path.iterdir()] == ["suite"]
-
-
-def test_a_refused_export_loses_nothing(tmp_path):
-    kept = saved(tmp_path / "folder/mine.csv", "source,target")
-    with pytest.raises(TrackerError, match="Cannot write"):
-        write_analogies(SUITE, kept.parent)
-    with pytest.raises(TrackerError, match=r"end it with one of \.csv"):
-        write_labels(LABELS, kept.with_suffix(".json"))
-    with pytest.raises(TrackerError, match="cannot hold this dataset"):
-        write_analogies((Category("а", (pair("а", "км/ч"), pair("б", "в"))),), kept)
-    assert list(tmp_path.rglob("*")) == [kept.parent, kept]
-    assert kept.read_text() == "source,target"
-
-
-def test_the_spreadsheet_guard_is_reversible():
-    guarded = [as_text(cell) for cell in ["=1+1", " @а", "-то", "а;+б", "кто-то", "-0.5"]]
-    assert guarded == ["'=1+1", "' @а", "'-то", "а;'+б", "кто-то", "-0.5"]
-    rng = random.Random(0)
-    for _ in range(5000):
-        cell = "".join(rng.choices("'=-;\t\n \"а1", k=rng.randrange(7)))
-        assert from_text(as_text(cell)) == cell
 
 
 def test_the_readers_import_no_heavy_library():

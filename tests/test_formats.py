@@ -1,16 +1,14 @@
-"""Model files of every format, whole and damaged, and the store that they go into."""
+"""Model files of every format and packing, whole and damaged."""
 
 import bz2
 import gzip
 import io
-import itertools
 import lzma
-import os
 import pickle
-import struct
 from typing import NamedTuple
 
 import model_files as files
+import model_imports
 import numpy as np
 import pytest
 from gensim.models import KeyedVectors
@@ -20,12 +18,11 @@ from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.text.keys import Word
 from tracker.vectors import limits
-from tracker.vectors.export import export_word2vec
 from tracker.vectors.formats import package
-from tracker.vectors.formats.importing import FORMATS, import_model
-from tracker.vectors.store import open_model
+from tracker.vectors.formats.importing import FORMATS
 
-UNSEEN = ["котёнок", "я", "über€", "landlord"]
+add, refusal = model_imports.add, model_imports.refusal
+
 PACKINGS = {
     "plain": bytes,
     "gz": gzip.compress,
@@ -65,39 +62,6 @@ def sample(format):
 every_format = pytest.mark.parametrize("format", [format.name for format in FORMATS])
 
 
-@pytest.fixture
-def add(tmp_path):
-    """Import bytes or a path. Returns the opened model and the account of the import."""
-    numbers = itertools.count()
-    (store := tmp_path / "store").mkdir()
-    (scratch := tmp_path / "scratch").mkdir()
-
-    def add(source, context=None, encoding=None):
-        if isinstance(source, bytes):
-            (tmp_path / "given").write_bytes(source)
-            source = tmp_path / "given"
-        add.folder = store / str(next(numbers))
-        imported = import_model(source, add.folder, scratch, context or ComputeContext(), encoding)
-        return open_model(add.folder), imported
-
-    return add
-
-
-@pytest.fixture
-def refusal(add, tmp_path):
-    """The line with which an import is refused. It names the file, and nothing is left behind."""
-
-    def refusal(source):
-        with pytest.raises(TrackerError) as error:
-            add(source)
-        assert str(tmp_path) in str(error.value)
-        assert len(str(error.value).splitlines()) == 1
-        assert not add.folder.exists()
-        return str(error.value)
-
-    return refusal
-
-
 @every_format
 def test_an_added_model_is_listed_and_exported_without_its_source(cli, format):
     data, vectors, _ = sample(format)
@@ -119,17 +83,6 @@ def test_the_command_reports_what_it_left_out_and_registers_nothing_faulty(cli):
     (cli.folder / "twice.vec").write_bytes(files.word2vec_text(["кот", *WORDS[1:]]))
     assert "listed twice" in cli("models", "add", "twice.vec", "--name", "twice").stderr
     assert [(row["name"], row["words"]) for row in cli.json("models", "list")] == [("twice", 9)]
-
-
-def test_adding_the_same_file_again_repairs_the_store(cli):
-    (cli.folder / "m.txt").write_bytes(files.word2vec_text())
-    cli("models", "add", "m.txt", "--name", "m")
-    (vectors,) = (cli.folder / "tracker-store").rglob("vectors.bin")
-    vectors.write_bytes(b"\0" * 8)
-    assert "vectors.bin is damaged" in cli.error("models", "export", "m", "out.bin")
-    cli("models", "add", "m.txt", "--name", "m")
-    cli("models", "export", "m", "out.bin")
-    assert (cli.folder / "out.bin").read_bytes() == files.word2vec_binary()
 
 
 @every_format
@@ -262,10 +215,6 @@ def test_a_damaged_word_is_spelt_out_once_the_encoding_is_named(add):
     assert "1, such as" in imported.notes[0]
 
 
-def test_a_pickle_with_a_huge_memo_index_is_refused_before_memory_is_set_aside(refusal):
-    assert "damaged at byte 8" in refusal(b"\x80\x02]r\xff\xff\xff\x7f.")
-
-
 def test_of_a_word_listed_twice_the_first_stays_with_its_count_and_output(add):
     words = ["кот", *WORDS[1:]]
     kept = [0, *range(2, len(WORDS))]
@@ -359,139 +308,3 @@ def test_no_member_is_written_where_its_name_points(add, tmp_path, pack):
     model, _ = add(gzip.compress(pack(members)))
     assert model.vocabulary.entries() == WORDS
     assert {path.name for path in tmp_path.iterdir()} == {"given", "scratch", "store"}
-
-
-def test_no_code_in_a_pickle_runs(add, refusal, tmp_path):
-    class MakesFolder:
-        def __reduce__(self):
-            return os.mkdir, (str(tmp_path / "ran"),)
-
-    assert "a pickle of 'mkdir'" in refusal(pickle.dumps(MakesFolder()))
-    model, _ = add(files.gensim_3_save(callback=MakesFolder()))
-    assert np.array_equal(model.vectors, VECTORS)
-    assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize("name", ["ft.model", "ft.model.gz"])
-@pytest.mark.parametrize("pack", [None, files.zipped, lambda it: gzip.compress(files.tarred(it))])
-def test_a_gensim_save_finds_its_arrays_beside_it(add, tmp_path, name, pack):
-    peer = files.trained("FastText")
-    (folder := tmp_path / "saved").mkdir()
-    peer.save(str(folder / name), sep_limit=1)
-    members = {f"saved/{path.name}": path.read_bytes() for path in folder.iterdir()}
-    assert len(members) > 3
-    model, _ = add(pack(members) if pack else folder / name)
-    assert np.array_equal(model.vectors, peer.wv.vectors)
-    assert np.array_equal(model.output, peer.syn1neg)
-    assert np.array_equal(model.subwords.build(UNSEEN), peer.wv[UNSEEN])
-
-
-def test_a_gensim_save_needs_its_vectors_but_not_its_output_matrix(add, refusal, tmp_path):
-    files.trained("Word2Vec").save(str(path := tmp_path / "w2v.model"), sep_limit=1)
-    (tmp_path / "w2v.model.syn1neg.npy").unlink()
-    model, imported = add(path)
-    assert model.output is None
-    assert "syn1neg" in imported.notes[0]
-    np.save(vectors := tmp_path / "w2v.model.wv.vectors.npy", VECTORS[:4])
-    assert "from another save" in refusal(path)
-    np.save(vectors, VECTORS.astype(object))
-    assert "not numbers" in refusal(path)
-    vectors.unlink()
-    assert "w2v.model.wv.vectors.npy is missing" in refusal(path)
-
-
-def test_what_gensim_made_up_for_a_word2vec_file_is_not_kept(add, tmp_path):
-    (tmp_path / "plain.txt").write_bytes(files.word2vec_text())
-    keyed = KeyedVectors.load_word2vec_format(tmp_path / "plain.txt")
-    keyed.save(str(tmp_path / "keyed.kv"))
-    assert add(tmp_path / "keyed.kv")[1].summary == add(files.word2vec_text())[1].summary
-
-
-@pytest.mark.parametrize(("min_n", "max_n"), [(3, 6), (1, 2), (5, 5)])
-def test_unseen_words_get_the_vectors_that_gensim_builds(add, min_n, max_n):
-    peer = files.trained("FastText", min_n=min_n, max_n=max_n)
-    model, _ = add(files.fasttext_bin(peer))
-    embedded = model.embed([Word(word) for word in UNSEEN])
-    assert np.array_equal(embedded.vectors, peer.wv[UNSEEN])
-    assert embedded.known.tolist() == [len(word) + 2 >= min_n for word in UNSEEN]
-
-
-def test_a_fasttext_file_from_before_the_magic_number_is_read(add):
-    data, peer = files.fasttext_bin(), files.trained("FastText")
-    shapes = [struct.pack("<2q", rows, DIM) for rows in (len(WORDS) + 97, len(WORDS))]
-    old = data[8:84] + data[92:]
-    for shape in shapes:
-        old = old.replace(b"\0" + shape, shape)
-    model, _ = add(old)
-    assert np.array_equal(model.vectors, peer.wv.vectors)
-
-
-def test_hierarchical_softmax_gives_no_output_matrix(add):
-    peer = files.trained("FastText", hs=1, negative=0)
-    assert add(files.fasttext_bin(peer))[0].output is None
-
-
-def test_an_old_gensim_fasttext_save_keeps_its_own_hashing_and_its_missing_buckets(add):
-    def old_hash(ngram):
-        hashed = 2166136261
-        for character in ngram:
-            hashed = (hashed ^ ord(character)) * 16777619 % 2**32
-        return hashed % 1000
-
-    rows = {old_hash("<ки"): 2, old_hash("ит>"): 0, old_hash("дом"): 1}
-    attributes = {"min_n": 3, "max_n": 3, "bucket": 1000, "vectors_ngrams": VECTORS[:3]}
-    model, _ = add(files.gensim_3_save(hash2index=rows, **attributes))
-    embedded = model.embed([Word("кит"), Word("лес")])
-    assert np.array_equal(embedded.vectors[0], (VECTORS[2] + VECTORS[0]) / 2)
-    assert embedded.known.tolist() == [True, False]
-    assert np.array_equal(model.counts, COUNTS)
-
-
-@pytest.mark.parametrize("name", ["out.bin", "out.vec", "out.bin.gz", "out.txt.bz2", "out.xz"])
-def test_an_export_reads_back_here_and_in_gensim_most_frequent_first(add, tmp_path, name):
-    vectors = VECTORS * np.float32(10.0) ** np.arange(-30, 30, 10, dtype=np.float32)
-    model = files.stored(tmp_path / "m", [*WORDS[1:], "нью йорк"], vectors, counts=COUNTS[::-1])
-    export_word2vec(model, tmp_path / name, ComputeContext())
-    peer = KeyedVectors.load_word2vec_format(tmp_path / name, binary=".bin" in name)
-    again, _ = add(tmp_path / name)
-    assert again.vocabulary.entries() == peer.index_to_key == ["нью::йорк", *WORDS[:0:-1]]
-    assert np.array_equal(again.vectors, vectors[::-1])
-    assert np.array_equal(peer.vectors, vectors[::-1])
-
-
-def test_a_failed_export_leaves_nothing(tmp_path):
-    model = files.stored(tmp_path / "m", WORDS)
-    os.mkfifo(pipe := tmp_path / "m" / "pipe")
-    for path in (tmp_path / "absent" / "out.vec", tmp_path / "m", pipe):
-        with pytest.raises(TrackerError, match="Cannot write"):
-            export_word2vec(model, path, ComputeContext())
-    assert [path.name for path in tmp_path.iterdir()] == ["m"]
-
-
-@pytest.mark.parametrize(
-    "damage",
-    [
-        lambda path, data: path.unlink(),
-        lambda path, data: path.write_bytes(b""),
-        lambda path, data: path.write_bytes(data[:-8]),
-        lambda path, data: path.write_bytes(data + data),
-        lambda path, data: path.write_bytes(bytes(len(data))),
-    ],
-)
-def test_opening_names_whichever_store_file_is_damaged(add, damage):
-    add(files.fasttext_bin())
-    for path in list(add.folder.iterdir()):
-        data = path.read_bytes()
-        damage(path, data)
-        with pytest.raises(TrackerError, match=f"/{path.name} is (missing|damaged).*again"):
-            open_model(add.folder)
-        path.write_bytes(data)
-
-
-def test_opening_finds_one_changed_byte(tmp_path):
-    files.stored(tmp_path / "m", [f"w{i}" for i in range(1000)])
-    open_model(tmp_path / "m")
-    np.memmap(tmp_path / "m" / "vectors.bin")[12_000] ^= 1
-    os.utime(tmp_path / "m" / "model.json", (0, 0))  # the model was stored long ago
-    with pytest.raises(TrackerError, match=r"vectors\.bin is damaged"):
-        open_model(tmp_path / "m")

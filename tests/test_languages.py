@@ -5,8 +5,8 @@ from itertools import permutations
 from pathlib import Path
 
 import pytest
-from test_datasets import saved
-from test_training import TEXT, prepared, refusal
+from corpora import TEXT, prepared, refusal
+from dataset_files import saved
 
 from tracker.errors import TrackerError
 from tracker.text import languages

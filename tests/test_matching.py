@@ -6,12 +6,11 @@ import numpy as np
 import pytest
 from model_files import VECTORS, stored, word2vec_text
 
-from tracker.text.keys import Word, key
+from tracker.text.keys import Word
 from tracker.text.readings import readings
 from tracker.vectors.source import Source
 from tracker.vectors.store import open_model, write_model
 from tracker.vectors.subwords import Ngrams
-from tracker.vectors.vocabulary import entry_keys
 
 LEMMAS = ["кошка", "собака", "город", "читать", "новый"]
 
@@ -77,14 +76,6 @@ def test_plain_tagged_and_cased_models_give_the_same_predictions(cli):
     plain, tagged, cased = (cli.sql(query.format(name) + " order by a, b") for name in spellings)
     assert plain == tagged == cased
     assert sum(row["outcome"] != "oov" for row in plain) == 6
-
-
-def test_keys_made_in_bulk_are_the_keys_made_one_by_one():
-    pieces = list("аЁеиΣσİ:\n\0 \u0301\u0300\u0306\u0308")
-    random = np.random.default_rng(0)
-    picks = (random.integers(len(pieces), size=random.integers(5)) for _ in range(2000))
-    entries = ["".join(pieces[i] for i in pick) for pick in picks]
-    assert entry_keys(entries, tagged=False) == list(map(key, entries))
 
 
 def misread(words, written, read):

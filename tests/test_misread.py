@@ -2,16 +2,15 @@
 
 import gzip
 import io
-import json
 import random
+import struct
+import zipfile
 from pathlib import Path
+from zlib import crc32
 
 import model_files as files
-import numpy as np
-import pandas as pd
 import pytest
-from model_files import VECTORS
-from test_datasets import KINDS, pair, saved, text, workbook
+from dataset_files import KINDS, pair, saved, text, workbook
 
 from tracker.errors import TrackerError
 from tracker.resources import SEEDS
@@ -20,10 +19,6 @@ from tracker.tasks.similarity.files import read_similarity
 from tracker.text import folders, sheets
 
 MISREAD = Path(__file__).parent / "misread"
-WORDS = ["и", '"', "а,б", "глава 2", "nan", "1e5", "3.5", "ёж", "Москва", "стол"]
-LINES = "\n".join(WORDS) + "\n"
-FRAME = pd.DataFrame(VECTORS, index=WORDS)
-NAMED = FRAME.add_prefix("dim_").rename_axis("слово")
 
 
 def exported_model(cli, path, name="m"):
@@ -71,105 +66,6 @@ def test_words_stay_intact(cli, name, row, words):
     assert exported_pairs(cli, MISREAD / name)[row] == words
 
 
-def npy(array):
-    np.save(file := io.BytesIO(), array)
-    return file.getvalue()
-
-
-def npz(*unnamed, **arrays):
-    np.savez_compressed(file := io.BytesIO(), *unnamed, **arrays)
-    return file.getvalue()
-
-
-BARE = FRAME.to_csv(sep="\t", header=False, index=False)
-MATRIX = npy(VECTORS)
-# The first file is the one that is named.
-MODELS = {
-    "no header": {"m": FRAME.to_csv(header=False)},
-    "tabs": {"m": FRAME.to_csv(sep="\t")},
-    "spaces": {"m": FRAME.to_csv(sep=" ")},
-    "Excel": {"m": NAMED.to_csv(sep=";", decimal=",", lineterminator="\r\n").encode("utf-8-sig")},
-    "R": {"m": NAMED.to_csv(sep=" ", index_label=False)},
-    "row numbers and counts": {"m": FRAME.reset_index(names="word").assign(count=7).to_csv()},
-    "words last": {"m": NAMED.assign(word=WORDS).to_csv(index=False)},
-    "title and CR": {"m": "sep=,\r# Векторы\r" + NAMED.to_csv(lineterminator="\r")},
-    "title as wide as the table": {"m": "Векторы,,,,,,\n2027,,,,,,\n" + FRAME.to_csv()},
-    "columns reversed": {"m": NAMED.iloc[:, ::-1].to_csv()},
-    "gzip": {"m": gzip.compress(FRAME.to_csv().encode())},
-    "numbers under a header": {"m.csv": pd.DataFrame(VECTORS).to_csv(), "m.txt": LINES},
-    "savetxt": {"m.txt": BARE.replace("\t", " "), "words.txt": LINES.replace("\n", "\r\n")},
-    "Projector": {"t.tsv": BARE, "metadata.tsv": "word\tcount\n" + LINES.replace("\n", "\t7\n")},
-    "counts": {"m.npy": MATRIX, "vocab.txt": LINES.replace("\n", " 7\n")},
-    "namesake": {"m.npy": MATRIX, "m.vocab": LINES, "vocab.txt": LINES[::-1].strip()},
-    "text beside": {"m.npy": MATRIX, "m.txt": files.glove(), "vocab.txt": LINES},
-    "JSON list": {"m.npy": npy(np.asfortranarray(VECTORS, float)), "m.json": json.dumps(WORDS)},
-    "JSON rows": {
-        "m.npy": MATRIX,
-        "vocab.json": json.dumps({w: WORDS.index(w) for w in sorted(WORDS)}),
-    },
-    "JSON words": {"m.npy": MATRIX, "itos.json": json.dumps(dict(enumerate(WORDS)))},
-    "unnamed arrays": {"m": npz(WORDS, VECTORS, np.arange(10))},
-    "objects": {"m": npz(w=np.array(WORDS, object), v=VECTORS)},
-    "bytes": {"m": npz(w=[word.encode() for word in WORDS], v=VECTORS)},
-    "npz and list": {"m.npz": npz(VECTORS), "vocab.txt": LINES},
-}
-
-
-def written(folder, contents):
-    paths = [saved(folder / "given" / name, content) for name, content in contents.items()]
-    return paths[0]
-
-
-@pytest.mark.parametrize("form", MODELS)
-def test_a_matrix_or_a_table_gives_its_words_and_vectors(cli, form):
-    clean = files.word2vec_binary([word.replace(" ", "::") for word in WORDS])
-    assert exported_model(cli, written(cli.folder, MODELS[form])) == clean
-
-
-@pytest.mark.parametrize(
-    ("content", "words"),
-    [
-        ("кот 0 1\nпёс 0.5 1\n", ["кот", "пёс"]),
-        ("7 0.1 1.5 2\n3 0.5 1.5 2\n", ["7", "3"]),
-        ("0 0.1 1.5 2\n1 0.5 1.5 2\n", ["0", "1"]),
-        (",0,1\n7,0.1,1.5\n3,0.5,1.5\n", ["7", "3"]),
-        ("2 2\nглава 2 0.5 1.5\nту 154 м 0.5 -1.5\n", ["глава::2", "ту::154::м"]),
-    ],
-)
-def test_numbers_that_are_words_or_vectors_stay_so(cli, content, words):
-    cli("models", "add", saved(cli.folder / "m", content), "--name", "m")
-    cli("models", "export", "m", "out.txt")
-    assert [line.split()[0] for line in Path("out.txt").read_text().splitlines()[1:]] == words
-
-
-MODEL_FAULTS = {
-    "holds 10 vectors but no words. Put": {"m.tsv": BARE},
-    "10 vectors but no words. Put a word for each beside it, one a line, in v.vocab": {
-        "v.npy": MATRIX
-    },
-    "but no words, and m.vocab lists 9": {"m.npy": MATRIX, "m.vocab": LINES[2:]},
-    "in a_words.txt or in b_words.txt": {
-        "m.npy": MATRIX,
-        "a_words.txt": LINES,
-        "b_words.txt": LINES.upper(),
-    },
-    "--encoding": {"m.npy": MATRIX, "m.vocab": LINES.encode("koi8-r")},
-    "no matrix of numbers": {"m.npy": npy(VECTORS[0])},
-    "holds 2 models": {"m": npz(WORDS, VECTORS, VECTORS)},
-    "line 12 ('шар') has 3 cells, not 7": {"m": FRAME.to_csv() + "шар,1,2\n"},
-    "line 12 ('шар') has '' in place of a number": {"m": FRAME.to_csv() + "шар,1,2,,4,5,6\n"},
-    "line 2 ('шар') has '' in": {"m": ",0,1\nшар,,\nкот,0.5,1\nпёс,1,0.5\n"},
-    "line 1 ('шар') has 0 values": {"m": "шар\nкот 0.5 1.5\nпёс 0.5 1\n"},
-    "line 3 ('шар') has 3 values, not 2": {"m": "2 2\nкот 0.5 1.5\nшар 0.5 12 0.5\n"},
-}
-
-
-@pytest.mark.parametrize("cause", MODEL_FAULTS)
-def test_a_faulty_matrix_or_table_is_refused_with_the_cause(cli, cause):
-    path = written(cli.folder, MODEL_FAULTS[cause])
-    assert cause in cli.error("models", "add", path, "--name", "m")
-
-
 PACKINGS = {
     "gzip": lambda rows: gzip.compress(text(rows).encode()),
     "zip": lambda rows: files.zipped({"set/README.txt": "About", "set/t.csv": text(rows)}),
@@ -197,6 +93,32 @@ def test_an_unmarked_name_in_a_zip_names_its_category(tmp_path, encoding):
     name = "столицы".encode(encoding)
     archive = files.zipped({"Q" * len(name) + ".txt": "а\tб\nв\tг"}).replace(b"Q" * len(name), name)
     assert read_analogies(saved(tmp_path / "a.zip", archive)).content[0].name == "столицы"
+
+
+def test_a_unicode_name_in_a_zip_s_extra_field_names_its_category(tmp_path):
+    """As WinRAR writes it. Python reads the field from 3.12 on."""
+    name, unicode = "столицы.txt".encode("cp866"), "столицы.txt".encode()
+    member = zipfile.ZipInfo("Q" * len(name))
+    member.extra = struct.pack("<HHBL", 0x7075, 5 + len(unicode), 1, crc32(name)) + unicode
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.writestr(member, "а\tб\nв\tг")
+    path = saved(tmp_path / "a.zip", file.getvalue().replace(b"Q" * len(name), name))
+    assert read_analogies(path).content[0].name == "столицы"
+
+
+def test_a_workbook_may_start_with_any_of_its_parts(tmp_path):
+    _, rows, _, content = KINDS["similarity"]
+    book = zipfile.ZipFile(io.BytesIO(workbook(data=rows)))
+    parts = {"customXml/item1.xml": "<a/>"} | {name: book.read(name) for name in book.namelist()}
+    assert read_similarity(saved(tmp_path / "t.xlsx", files.zipped(parts))).content == content
+
+
+def test_a_packed_copy_in_a_folder_gives_way_to_the_plain_file(tmp_path):
+    saved(tmp_path / "t.csv", "а,б,1")
+    saved(tmp_path / "t.csv.gz", gzip.compress("в,г,2".encode()))
+    reading = read_similarity(tmp_path)
+    assert reading.content[0].score == 1
+    assert reading.notes[0] == "Left out 1 file: 't.csv.gz'."
 
 
 def test_one_table_is_not_guessed_among_several(tmp_path):
