@@ -39,8 +39,8 @@ def wide_results(comparisons: Mapping[str, Comparison], detail: bool) -> Results
 
 
 def by_group(found: Comparison, title: str) -> Table:
-    """The subtotals of a dataset's groups of categories, beside its score."""
-    table = _pivot(_part_cells(found, ["group"]), found.across, title)
+    """The subtotals of a dataset's groups of categories, beside its score. SDs would not fit."""
+    table = _pivot(_part_cells(found, ["group"]).assign(sd=None), found.across, title)
     return Table(table.columns, table.rows, title, table.notes)
 
 
