@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from tracker.tasks.probing.folds import FOLDS
 from tracker.tasks.probing.grammemes import GRAMMEMES, dictionary_labels
 from tracker.tasks.probing.labels import LabelSet
-from tracker.tasks.probing.pipeline import fit_pipeline, input_frame
+from tracker.tasks.probing.probe import fit_probe
 from tracker.tasks.probing.problem import ProbingDataset, build_dataset
 from tracker.tasks.probing.scores import weighted_f1
 from tracker.tasks.probing.settings import CLASSIFIERS, Classifier, Settings
@@ -32,11 +32,11 @@ PEERS = {"svm": LinearSVC, "forest": RandomForestClassifier}
 def measure(classifier: Classifier, data: ProbingDataset, folds: int) -> tuple[float, float]:
     """CPU seconds and weighted F1."""
     start = process_time()
-    inputs, predicted = input_frame(data.keys, data.vectors), np.zeros_like(data.y)
+    predicted = np.zeros_like(data.y)
     for fold in range(folds):
-        train, test = data.training_rows(fold), data.folds == fold
-        pipeline = fit_pipeline(classifier, "vectors", data, data.y, train)
-        predicted[test] = pipeline.predict(inputs[test])
+        train, test = data.training_rows(fold), np.flatnonzero(data.folds == fold)
+        features, estimator = fit_probe(classifier, "vectors", data, data.y, train)
+        predicted[test] = estimator.predict(features.columns(data, test))
     scored = (data.y >= 0) & (data.folds < folds)
     return process_time() - start, weighted_f1(data.y[scored], predicted[scored])
 

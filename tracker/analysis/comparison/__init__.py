@@ -105,4 +105,4 @@ def _rows(found: Comparison) -> pd.DataFrame:
     rows = pd.concat(frames).sort_values("level", key=lambda x: x != "dataset", kind="stable")
     run, measure = found.run, found.measure.lower().replace(" ", "_")
     rows = rows.assign(kind=run.kind, dataset=run.dataset, revision=run.revision, measure=measure)
-    return rows[COLUMNS]
+    return rows[[*COLUMNS, *found.extras]]

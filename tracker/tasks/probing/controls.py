@@ -8,7 +8,7 @@ import numpy as np
 
 from tracker.compute import ComputeContext
 from tracker.tasks.probing.cross_validation import cross_validate
-from tracker.tasks.probing.pipeline import fit_pipeline, fitting, input_frame
+from tracker.tasks.probing.probe import fit_probe, fitting
 from tracker.tasks.probing.problem import ProbingDataset
 from tracker.tasks.probing.settings import Classifier
 
@@ -41,7 +41,6 @@ def compression(
     rows, order = data.training_rows(), _random_by_lemma(data)
     ends = np.unique(np.quantile(order[rows], BLOCKS, method="lower"))
     blocks, classes = np.searchsorted(ends, order[rows]), len(data.classes)
-    inputs = input_frame(data.keys, data.vectors)
     tuned = replace(
         classifier,
         make_estimator=lambda: classifier.make_estimator().set_params(**parameters),
@@ -52,9 +51,9 @@ def compression(
         for block in range(1, len(ends)):
             context.report(block / len(ends))
             sent, coded = rows[blocks < block], rows[blocks == block]
-            probe = fit_pipeline(tuned, features, data, data.y, sent)
+            transformer, probe = fit_probe(tuned, features, data, data.y, sent)
             chances = np.zeros((len(coded), classes))
-            chances[:, probe.classes_] = probe.predict_proba(inputs.iloc[coded])
+            chances[:, probe.classes_] = probe.predict_proba(transformer.columns(data, coded))
             # Add-one smoothing gives a code to a class that no earlier block has.
             right = chances[np.arange(len(coded)), data.y[coded]]
             bits -= np.log2((len(sent) * right + 1) / (len(sent) + classes)).sum()

@@ -6,15 +6,14 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
 from tracker.arrays import Floats, Ints
 from tracker.compute import ComputeContext
-from tracker.tasks.probing.pipeline import (
+from tracker.tasks.probing.probe import (
+    Probe,
     count_fits,
-    fit_pipeline,
+    fit_probe,
     fitting,
-    input_frame,
     predict_with_scores,
 )
 from tracker.tasks.probing.problem import ProbingDataset
@@ -28,7 +27,7 @@ class CrossValidation:
     predicted: Ints  # (words,) positions in the dataset's classes
     score: Floats  # (words,)
     parameters: list[dict[str, Any]]  # what tuning chose in each fold
-    final: Pipeline | None  # fitted on all training words, and predicting the labels' names
+    final: Probe | None  # fitted on all training words, and predicting the labels' names
 
 
 def cross_validate(
@@ -38,19 +37,18 @@ def cross_validate(
     context: ComputeContext,
     fit_final: bool = False,
 ) -> CrossValidation:
-    inputs = input_frame(data.keys, data.vectors)
     predicted, score = np.zeros_like(data.y), np.zeros(len(data.y))
     fits_done, fits = count(1), count_fits(classifier) * (len(data.scored_folds) + fit_final)
 
     def after_fit() -> None:
         context.report(next(fits_done) / fits)
 
-    def fit(y: Any, fold: int | None = None) -> Pipeline:
-        return fit_pipeline(classifier, features, data, y, data.training_rows(fold), after_fit)
+    def fit(y: Any, fold: int | None = None) -> Probe:
+        return fit_probe(classifier, features, data, y, data.training_rows(fold), after_fit)
 
     def predict_fold(fold: int) -> dict[str, Any]:
-        pipeline, test = fit(data.y, fold), np.flatnonzero(data.folds == fold)
-        columns, estimator = pipeline["features"].transform(inputs.iloc[test]), pipeline[-1]
+        (transformer, estimator), test = fit(data.y, fold), np.flatnonzero(data.folds == fold)
+        columns = transformer.columns(data, test)
         predicted[test], score[test] = predict_with_scores(estimator, columns)
         return {name: getattr(estimator, name, None) for name in classifier.grid}
 

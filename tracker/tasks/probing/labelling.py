@@ -10,15 +10,19 @@ from zipfile import ZIP_DEFLATED
 import numpy as np
 import sklearn
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import Pipeline
 
 from tracker.arrays import Floats
 from tracker.errors import TrackerError
-from tracker.tasks.probing.pipeline import ngram_counter, predict_with_scores, spellings
+from tracker.tasks.probing.probe import (
+    Probe,
+    join_columns,
+    ngram_counter,
+    predict_with_scores,
+    spellings,
+)
 from tracker.tasks.probing.problem import ProbingDataset
 from tracker.tasks.probing.settings import CLASSIFIERS, Settings
 from tracker.tasks.probing.svm import NewtonSVC
@@ -57,20 +61,19 @@ class SavedClassifier:
 
 
 def dump_classifier(
-    pipeline: Pipeline, data: ProbingDataset, tagged: bool, settings: Settings
+    probe: Probe, data: ProbingDataset, tagged: bool, settings: Settings
 ) -> bytes | None:
-    """A skops file of a fitted pipeline, or None if loading that could run a user's code.
+    """A skops file of a probe, or None if loading that could run a user's code.
 
     `tagged` says that the model's words have tags.
     """
     import skops.io  # imports all of scikit-learn, which a run that keeps nothing is spared
 
-    estimator, parts = pipeline["estimator"], pipeline["features"].named_transformers_
+    estimator, scaler, counter = probe.estimator, probe.features.scaler, probe.features.counter
     if isinstance(estimator, NewtonSVC):
         estimator = estimator.as_linear_svc()
     if type(estimator) is MLPClassifier:
         estimator = _without_optimiser(estimator)
-    scaler, counter = parts.get("vectors"), parts.get("spelling")
     usual_pos = mode(entry.word.pos for entry in data.words)
     other_pos = {
         word_key: entry.word.pos or ""
@@ -83,7 +86,7 @@ def dump_classifier(
         scale=np.array(scaler.scale_ if scaler else [], np.float32),
         ngrams=np.array(counter.get_feature_names_out() if counter else [], str),
         weight=1.0,
-        linear=settings.find_classifier().linear,
+        linear=probe.features.linear,
         unseen=settings.unseen,
         pos=usual_pos,
         other_keys=np.array(list(other_pos), str),
@@ -137,8 +140,7 @@ class Labeller:
             columns, known = (embedded.vectors - saved.mean) / saved.scale, embedded.known
         if len(saved.ngrams):
             counts = self._counter.transform(spellings(key(word.text) for word in words))
-            columns = sparse.hstack([sparse.csr_array(columns), counts * saved.weight], "csr")
-            columns = columns if saved.linear else columns.toarray()
+            columns = join_columns(columns, counts * saved.weight, saved.linear)
         labels, scores = predict_with_scores(saved.estimator, columns)
         return [
             (label, score) if has_vector else (None, None)

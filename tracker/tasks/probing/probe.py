@@ -1,4 +1,4 @@
-"""The scikit-learn pipeline from words to classes. All its steps see training words only."""
+"""Fitting one probe. Its features, its tuning and its estimator never see the scored words."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,14 +7,13 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from scipy import sparse
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.model_selection import ParameterGrid
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
@@ -48,25 +47,51 @@ def ngram_counter(**options: Any) -> CountVectorizer:
     return CountVectorizer(analyzer="char", ngram_range=(2, 5), dtype=np.float32, **options)
 
 
-def input_frame(keys: Iterable[str], vectors: Floats) -> pd.DataFrame:
-    """What a pipeline takes: a column for each dimension, and `spelling`."""
-    return pd.DataFrame(vectors, copy=False).add_prefix("dim").assign(spelling=spellings(keys))
+def join_columns(vectors: Floats, counts: Any, linear: bool) -> Any:
+    """Vectors beside counts of n-grams: sparse for a linear classifier, and else dense."""
+    columns = sparse.hstack([sparse.csr_array(vectors), counts], "csr")
+    return columns if linear else columns.toarray()
 
 
-def make_features(features: str, linear: bool) -> ColumnTransformer:
+class Features:
     """Standardised vectors, counts of character n-grams, or both side by side."""
-    parts: list[tuple[str, Any, Any]] = []
-    if features != "spelling":
-        parts.append(("vectors", StandardScaler(), make_column_selector("^dim")))
-    if features != "vectors":
+
+    def __init__(self, features: str, linear: bool) -> None:
+        self.linear = linear
+        self.scaler = StandardScaler() if features != "spelling" else None
         # An n-gram of one word alone would only let a non-linear classifier memorise that word.
         selected = make_pipeline(ngram_counter(min_df=2), SelectKBest(chi2, k=MAX_DENSE_NGRAMS))
-        parts.append(("spelling", ngram_counter() if linear else selected, "spelling"))
-    return ColumnTransformer(parts, sparse_threshold=1.0 if linear else 0.0)
+        self.counter = None if features == "vectors" else ngram_counter() if linear else selected
+
+    def columns(self, data: ProbingDataset, rows: Ints, fit_to: Any = None) -> Any:
+        """The columns of some rows. Given their classes, it is first fitted to those rows."""
+
+        def apply(step: Any, x: Any) -> Any:
+            return step.transform(x) if fit_to is None else step.fit_transform(x, fit_to)
+
+        vectors = np.empty((len(rows), 0), np.float32)
+        if self.scaler:
+            vectors = apply(self.scaler, data.vectors[rows])
+        if not self.counter:
+            return vectors
+        try:
+            counts = apply(self.counter, spellings(data.keys[row] for row in rows))
+        except ValueError as error:  # the empty vocabulary
+            raise Unanswerable(
+                "No two words share a character n-gram: use --features vectors."
+            ) from error
+        return join_columns(vectors, counts, self.linear)
+
+
+class Probe(NamedTuple):
+    """An estimator and its features, fitted on the same rows."""
+
+    features: Features
+    estimator: Any
 
 
 def count_fits(classifier: Classifier) -> int:
-    """How often `fit_pipeline` calls `after_fit`: once for each fit that it may need."""
+    """How often `fit_probe` calls `after_fit`: once for each fit that it may need."""
     return 1 + (INNER_FOLDS * len(ParameterGrid(classifier.grid)) if classifier.grid else 0)
 
 
@@ -81,23 +106,17 @@ def fitting() -> Iterator[None]:
         yield
 
 
-def fit_pipeline(
+def fit_probe(
     classifier: Classifier,
     features: str,
     data: ProbingDataset,
     y: Any,
     train: Ints,
     after_fit: Callable[[], None] = lambda: None,
-) -> Pipeline:
+) -> Probe:
     """Fit on some rows, after tuning on the dev split or else on inner folds of those rows."""
-    inputs = input_frame(data.keys, data.vectors)
-    transformer = make_features(features, classifier.linear)
-    try:
-        x = transformer.fit_transform(inputs.iloc[train], y[train])
-    except ValueError as error:  # the vectors are finite, so it is the empty vocabulary
-        raise Unanswerable(
-            "No two words share a character n-gram: use --features vectors."
-        ) from error
+    transformer = Features(features, classifier.linear)
+    x = transformer.columns(data, train, fit_to=y[train])
     if len(np.unique(y[train])) == 1:  # in a control task, or a code's first block
         classifier = Classifier(DummyClassifier)
     estimator = classifier.make_estimator()
@@ -107,7 +126,7 @@ def fit_pipeline(
 
     def splits() -> Iterator[_Split]:
         if len(dev := data.rows_in("dev")):
-            yield _Split(x, y[train], transformer.transform(inputs.iloc[dev]), y[dev])
+            yield _Split(x, y[train], transformer.columns(data, dev), y[dev])
             return
         own, limit = y[train], classifier.max_tuning_words
         for fitted, held_out in inner_splits(own, data.lemmas[train], data.seed, limit):
@@ -118,7 +137,7 @@ def fit_pipeline(
             estimator.set_params(**_tune(estimator, classifier.grid, list(splits()), after_fit))
         estimator.fit(x, y[train])
     after_fit()
-    return Pipeline([("features", transformer), ("estimator", estimator)])
+    return Probe(transformer, estimator)
 
 
 def _tune(
