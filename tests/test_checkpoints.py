@@ -80,7 +80,8 @@ def test_a_slip_is_named_before_the_training_starts(lab):
 @pytest.mark.parametrize("window", ["2+2", "2+0"])
 def test_checkpoints_and_one_thread_give_the_same_model(cli, lab, window):
     options = "--window", window, "--epochs", 2
-    said = cli(*TRAIN, "net", *options, "--checkpoints").stdout
+    _, said, notes = cli(*TRAIN, "net", *options, "--checkpoints")
+    assert notes.count("Skipped") == 1  # ru-analogies, for both epochs
     cli(*TRAIN, "plain", *options)
     assert "by epoch" in said and curve(lab, "net").step.tolist() == [1, 2]
     models = lab.sql("select digest, has_vectors from models order by id")

@@ -1,6 +1,6 @@
 """Changing what models and runs carry, and renaming a model with its runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, select, update
@@ -22,7 +22,7 @@ from tracker.storage.workspace import Workspace
 from tracker.table import Results
 from tracker.text.names import check_name, listed
 from tracker.tracking.mirror.background import Mirror
-from tracker.tracking.queue import naming, require_run
+from tracker.tracking.queue import name_columns, require_run
 
 
 def edit_model(
@@ -74,11 +74,6 @@ def edit_run(
         connection.execute(update(Run).filter_by(id=run_id).values(mirrored=None, **changes))
 
 
-def renamed_run(workspace: Workspace, run: Row[Any], names: Mapping[str, str]) -> dict[str, object]:
-    """The columns of a run that change when models get these new names."""
-    return naming(workspace.task_of(run).renamed(names), run.version)
-
-
 def _rename(workspace: Workspace, connection: Connection, model: Row[Any], name: str) -> None:
     check_free_name(connection, name)
     # Its own runs, and those that make other models from it.
@@ -86,13 +81,14 @@ def _rename(workspace: Workspace, connection: Connection, model: Row[Any], name:
     for run in connection.execute(runs).all():
         if run.model_id != model.id and run.kind not in workspace.tasks:
             continue
-        columns = renamed_run(workspace, run, {model.name: name})
-        if columns["spec"] == workspace.task_of(run).spec:
+        task = workspace.task_of(run)
+        if (renamed := task.renamed({model.name: name})).spec == task.spec:
             continue
         if run.status == "running":
             raise TrackerError(
                 f"Run {run.id} is using {model.name}: rename it once that has ended."
             )
+        columns = name_columns(renamed, run.version)
         connection.execute(update(Run).filter_by(id=run.id).values(mirrored=None, **columns))
     token = workspace.db.owner.token(name) if workspace.db.owner.made(model) else model.token
     connection.execute(update(StoredModel).filter_by(id=model.id).values(name=name, token=token))

@@ -39,7 +39,7 @@ def describe_run(workspace: Workspace, run_id: int) -> Table:
     studies = workspace.db.rows(select(StudyRun.study).filter_by(run_id=run_id).order_by("study"))
     facts["studies"] = ", ".join(name for (name,) in studies) or None
     facts |= {name: _in_utc(run[name]) for name in ("created_at", "started_at", "finished_at")}
-    facts |= {name: value for name, value in run["spec"].items() if value not in ([], None)}
+    facts |= {name: value for name, value in run["spec"].items() if value not in ([], None, "")}
     facts |= {f"{step}_seconds": seconds for step, seconds in (run["timings"] or {}).items()}
     facts |= {f"{name}_version": version for name, version in (run["versions"] or {}).items()}
     return Table(list(facts), [list(facts.values())])

@@ -26,7 +26,7 @@ from tracker.table import Table
 from tracker.task import Evaluation
 from tracker.text.names import check_name
 from tracker.tracking.mirror.background import Mirror
-from tracker.tracking.queue import naming
+from tracker.tracking.queue import name_columns
 from tracker.wording import counted
 
 
@@ -238,7 +238,7 @@ class _Merger:
         dataset = self.datasets.get(run.dataset_id)
         if dataset and isinstance(task, Evaluation):
             task = replace(task, dataset=dataset.name, revision=dataset.revision)
-        return naming(task, run.version) | {
+        return name_columns(task, run.version) | {
             "model_id": self.copier.ids["models"].get(run.model_id),
             "dataset_id": dataset and dataset.id,
             "mirrored": None,

@@ -59,7 +59,7 @@ def enqueue(workspace: Workspace, tasks: Sequence["Task"], study: str | None = N
     return ids
 
 
-def naming(task: "Task", version: int) -> dict[str, object]:
+def name_columns(task: "Task", version: int) -> dict[str, object]:
     """The columns of a run that hold the names of its model and its dataset."""
     return {
         "name": task.title,
@@ -82,7 +82,7 @@ def _find_or_add(connection: Connection, task: "Task") -> Row[Any]:
         seed=task.spec.get("seed"),
         traits=task.traits,
         token=uuid4().hex,
-        **naming(task, task.version),
+        **name_columns(task, task.version),
         **links,
     )
     return connection.execute(new.returning(Run)).one()

@@ -1,6 +1,7 @@
 """From what a user asks for to the tasks that answer it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -44,7 +45,7 @@ def evaluate(
     tasks = grid(
         workspace, task, names or _with_vectors(workspace), datasets, methods, all, options
     )
-    skipped: dict[str, None] = {}
+    skipped: dict[str, dict[str, None]] = defaultdict(dict)  # the models, by dataset and cause
 
     def apply(step: Callable[[Evaluation], Evaluation | None], *, may_skip: bool) -> None:
         """Take each task through a step, which may give another in its place."""
@@ -55,9 +56,9 @@ def evaluate(
             except Unanswerable as cause:
                 if not may_skip:
                     raise
-                skipped[f"Skipped {each.model} on {each.dataset}: {str(cause).rstrip('.')}."] = None
+                skipped[f"{each.dataset}: {str(cause).rstrip('.')}."][each.model] = None
         if not passed:
-            raise Unanswerable(f"Nothing can be run. {next(iter(skipped))}")
+            raise Unanswerable(f"Nothing can be run. {_skip_notes(skipped)[0]}")
         tasks[:] = passed
 
     apply(lambda each: each.check(workspace, shapes), may_skip=not models)
@@ -65,7 +66,7 @@ def evaluate(
     apply(lambda each: each.resolve(workspace), may_skip=all and not datasets)
     if all and not (models and datasets):
         apply(_answerability_check(workspace), may_skip=True)
-    for line in skipped:
+    for line in _skip_notes(skipped):
         workspace.observer.note(line)
     return launch(workspace, tasks, enqueue_only=enqueue_only)
 
@@ -160,6 +161,10 @@ def _with_vectors(workspace: Workspace) -> list[str]:
 def _check_options(task: type[Task], options: dict[str, Any]) -> None:
     validate_choices("option", options, task.options())
     check_seed(options.get("seed", 0))
+
+
+def _skip_notes(skipped: Mapping[str, Collection[str]]) -> list[str]:
+    return [f"Skipped {', '.join(models)} on {why}" for why, models in skipped.items()]
 
 
 def _answerability_check(workspace: Workspace) -> Callable[[Evaluation], None]:

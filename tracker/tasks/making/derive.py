@@ -14,8 +14,7 @@ from tracker.storage.models import Groups, expand_groups, register
 from tracker.storage.tables import StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.task import Computation, Shapes, resolved
-from tracker.tasks.making.building import BuiltModel, build
-from tracker.tasks.making.task import MakeModel
+from tracker.tasks.making.task import BuiltModel, MakeModel, build
 from tracker.text.names import listed
 from tracker.vectors.recipe import Recipe
 

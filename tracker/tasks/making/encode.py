@@ -19,8 +19,7 @@ from tracker.storage.models import BUILTIN, Groups, expand_groups, stored_model
 from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.task import Computation, ModelShape, Shapes, incidental, resolved
-from tracker.tasks.making.building import BuiltModel, build
-from tracker.tasks.making.task import MakeModel
+from tracker.tasks.making.task import BuiltModel, MakeModel, build
 from tracker.text.keys import key
 from tracker.text.names import file_name, listed, validate_choices
 from tracker.vectors.encoders.loading import Checkpoint, locate

@@ -3,11 +3,15 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import Connection, Row, select, update
 
+from tracker.compute import ComputeContext
 from tracker.storage.database import Database
+from tracker.storage.metadata import Metadata
 from tracker.storage.model_files import is_whole
 from tracker.storage.models import (
     check_new_name,
@@ -20,11 +24,28 @@ from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.task import Metrics, ModelTask, Record, Shapes
-from tracker.tasks.making.building import BuiltModel
 from tracker.text.formats import csv_file
+from tracker.vectors.source import Source
+from tracker.vectors.store import Summary, write_model
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class BuiltModel(NamedTuple):
+    """A model written in a scratch folder."""
+
+    folder: Path | None  # None if only its record is to be kept
+    summary: Summary
+    facts: dict[str, int]
+    notes: list[str]
+    name: str | None = None  # if not the task's own, as where a run makes several
+    metadata: Metadata = Metadata()
+
+
+def build(source: Source, context: ComputeContext, **facts: int) -> BuiltModel:
+    folder = Path(mkdtemp(dir=context.scratch), "model")
+    return BuiltModel(folder, write_model(source, folder, context), facts, source.notes)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,8 +15,7 @@ from tracker.table import Table
 from tracker.task import Computation, ModelShape, Shapes, incidental, resolved
 from tracker.tasks.analogies.methods import PAPER_METHODS
 from tracker.tasks.analogies.task import Analogies
-from tracker.tasks.making.building import BuiltModel, build
-from tracker.tasks.making.task import MakeModel
+from tracker.tasks.making.task import BuiltModel, MakeModel, build
 from tracker.text.names import file_name, validate_choices
 from tracker.tracking.removal import remove_model
 from tracker.tracking.requests import evaluate
