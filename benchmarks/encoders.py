@@ -51,7 +51,7 @@ def theirs(model, texts, batch):
     model.encode(texts, batch_size=batch)
 
 
-def products(encoder, tokens):
+def products(encoder, tokens, onednn):
     """Each weight matrix of the blocks times as many rows as there are tokens, and nothing else."""
     linear = [m for m in encoder.model.encoder.modules() if isinstance(m, torch.nn.Linear)]
     weights = [module.weight.detach() for module in linear]
@@ -62,8 +62,12 @@ def products(encoder, tokens):
         outputs = {width: torch.empty(PRODUCT_ROWS, width) for width in widths}
         for start in range(0, rows, PRODUCT_ROWS):
             n = min(PRODUCT_ROWS, rows - start)
+            part = {width: x[:n].to_mkldnn() if onednn else x[:n] for width, x in inputs.items()}
             for weight in weights:
-                torch.mm(inputs[weight.shape[1]][:n], weight.T, out=outputs[len(weight)][:n])
+                if onednn:
+                    torch.nn.functional.linear(part[weight.shape[1]], weight)
+                else:
+                    torch.mm(part[weight.shape[1]], weight.T, out=outputs[len(weight)][:n])
 
     torch.set_num_threads(1)
     with ThreadPoolExecutor(cores()) as pool:
@@ -77,7 +81,11 @@ def main(count=4000):
     model = SentenceTransformer(MINILM, device="cpu")
     tokens = sum(map(len, encoder.tokenizer(texts).input_ids))
     peers = {f"sentence-transformers, batch {n}": (theirs, model, texts, n) for n in (64, 256, 512)}
-    jobs = {"tracker, 13 layers": (ours, encoder, words), "products": (products, encoder, tokens)}
+    bare = {
+        "bare products by torch.mm": (products, encoder, tokens, False),
+        "bare products by oneDNN": (products, encoder, tokens, True),
+    }
+    jobs = {"tracker, 13 layers": (ours, encoder, words), **bare}
     speeds = dict.fromkeys(jobs | peers, 0)
     for _ in range(ROUNDS):
         for name, (job, *arguments) in (jobs | peers).items():
@@ -89,7 +97,8 @@ def main(count=4000):
         print(f"{name:36} {speed:6,.0f} words a second")
     own, best = speeds["tracker, 13 layers"], max(speeds[name] for name in peers)
     print(f"{own / best:.2f}x sentence-transformers at its best batch size (target: 1.5x)")
-    print(f"{own / speeds['products']:.0%} of the speed of the bare products (target: 80%)")
+    for name in bare:
+        print(f"{own / speeds[name]:.0%} of the speed of the {name} (target: 80%)")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -49,6 +50,9 @@ class Encoder:
         self.window: int = min(self.tokenizer.model_max_length, positions, LONGEST_WINDOW)
         with loading(checkpoint.encoder), torch.inference_mode():
             self.model.to(self.device)
+            if self.device.type == "cpu" and torch.backends.mkldnn.is_available():
+                for linear in (m for m in self.model.modules() if type(m) is torch.nn.Linear):
+                    linear.forward = partial(onednn_linear, linear)
             ids = torch.arange(4, device=self.device)[None]
             expected = self.model(input_ids=ids, output_hidden_states=True).hidden_states
             lists = (each for each in self.model.modules() if isinstance(each, torch.nn.ModuleList))
@@ -148,6 +152,11 @@ class Encoder:
         self._pass.states.append(arguments[0])
         if len(self._pass.states) > self._pass.deepest:
             raise _DeepEnough
+
+
+def onednn_linear(linear: Any, inputs: Any) -> Any:
+    """The same float32 product by torch's other library, which on AMD is twice as fast as MKL."""
+    return torch.nn.functional.linear(inputs.to_mkldnn(), linear.weight, linear.bias).to_dense()
 
 
 def _agree(found: Sequence[Any], expected: Sequence[Any]) -> bool:
