@@ -1,8 +1,11 @@
 """Running the `tracker` command as a user does, and measuring it."""
 
+import multiprocessing
+import resource
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 
 import psutil
@@ -39,3 +42,13 @@ def peak_megabytes(folder, *arguments):
         time.sleep(0.05)
     finish(process)
     return resident / 1e6, private / 1e6
+
+
+def in_fresh_process(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def own_peak_megabytes():
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e3)

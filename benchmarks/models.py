@@ -6,16 +6,13 @@ cc.ru.300: `python benchmarks/models.py --words 2000000 --formats binary`.
 """
 
 import argparse
-import multiprocessing
-import resource
 import shutil
-import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from harness import in_fresh_process, own_peak_megabytes
 
 LETTERS = np.array(list("абвгдежзиклмнопрстуфхцчшыэюя"))
 POOL = 1000
@@ -55,13 +52,7 @@ def measure(load, tiny, path, threads):
     start, cpu = time.perf_counter(), time.process_time()
     load(path, threads)
     seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, cpu, peak / (1e6 if sys.platform == "darwin" else 1e3)
-
-
-def in_fresh_process(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
+    return seconds, cpu, own_peak_megabytes()
 
 
 def time_opening(store):

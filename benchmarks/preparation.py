@@ -7,16 +7,13 @@ worst case: one line, and no word twice. It is not lemmatised, which would only 
 """
 
 import argparse
-import multiprocessing
 import re
-import resource
-import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from itertools import chain, islice, product
 from pathlib import Path
 
+from harness import in_fresh_process, own_peak_megabytes
 from pymorphy3 import MorphAnalyzer
 from razdel import sentenize
 
@@ -33,18 +30,11 @@ def with_tracker(path, lemmas):
     """Tokens, seconds of CPU, and the peak memory in MB."""
     list(Tokeniser(lemmas).sentences("разминка"))
     with tempfile.TemporaryDirectory() as folder:
+        training, folder = Training(lemmas=lemmas), Path(folder)
         start = time.process_time()
-        corpus = prepare(
-            path,
-            corpus_digest(path),
-            Training(lemmas=lemmas),
-            Path(folder),
-            Path(folder),
-            ComputeContext(),
-        )
+        corpus = prepare(path, corpus_digest(path), training, folder, folder, ComputeContext())
         seconds = time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return corpus.tokens, seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return corpus.tokens, seconds, own_peak_megabytes()
 
 
 def with_peer(path):
@@ -59,11 +49,6 @@ def with_peer(path):
     middle = time.process_time()
     lemmas = [morph.parse(word)[0].normal_form for word in words]
     return (middle - start) / len(lemmas), (time.process_time() - middle) / len(lemmas)
-
-
-def in_fresh_process(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def peak_on_made_up_text(words):

@@ -29,9 +29,8 @@ def with_gensim(model, corpus, training, context):
 
 
 def with_tracker(model, corpus, training, context):
-    for epoch, rates in enumerate(
-        pairwise(np.linspace(FIRST_RATE, LAST_RATE, training.epochs + 1))
-    ):
+    schedule = np.linspace(FIRST_RATE, LAST_RATE, training.epochs + 1)
+    for epoch, rates in enumerate(pairwise(schedule)):
         cbow_epoch(model, corpus, training, epoch, rates, context)
 
 
@@ -43,10 +42,8 @@ def main():
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--cache-dir", type=Path, help="a folder that keeps the prepared corpus")
     options = parser.parse_args()
-    training, context = (
-        Training(dim=options.dim, epochs=options.epochs),
-        ComputeContext(options.threads),
-    )
+    training = Training(dim=options.dim, epochs=options.epochs)
+    context = ComputeContext(options.threads)
     tasks = dictionary_labels(["transitivity", "animacy"])
 
     with tempfile.TemporaryDirectory() as folder:

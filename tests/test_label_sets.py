@@ -8,7 +8,7 @@ from tracker.storage.tables import Dataset
 from tracker.tasks.probing import grammemes
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
 from tracker.text.keys import Word, key
-from tracker.text.readings import lemmas
+from tracker.text.paradigms import lemmas
 
 
 def test_the_dictionary_gives_labels_conflicts_and_flags(monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 from model_files import VECTORS, stored, word2vec_text
 
 from tracker.text.keys import Word
-from tracker.text.readings import readings
+from tracker.text.paradigms import readings
 from tracker.vectors.source import Source
 from tracker.vectors.store import open_model, write_model
 from tracker.vectors.subwords import Ngrams

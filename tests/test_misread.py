@@ -9,6 +9,7 @@ from pathlib import Path
 from zlib import crc32
 
 import model_files as files
+import model_imports
 import pytest
 from dataset_files import KINDS, pair, saved, text, workbook
 
@@ -18,13 +19,9 @@ from tracker.tasks.analogies.files import read_analogies
 from tracker.tasks.similarity.files import read_similarity
 from tracker.text import folders, sheets
 
+add = model_imports.add
+
 MISREAD = Path(__file__).parent / "misread"
-
-
-def exported_model(cli, path, name="m"):
-    cli("models", "add", path, "--name", name)
-    cli("models", "export", name, f"{name}.bin")
-    return Path(f"{name}.bin").read_bytes()
 
 
 def exported_pairs(cli, path):
@@ -45,8 +42,8 @@ def exported_pairs(cli, path):
         "arrays.npz",
     ],
 )
-def test_a_model_is_its_clean_twin(cli, name):
-    assert exported_model(cli, MISREAD / name) == exported_model(cli, MISREAD / "clean.vec", "twin")
+def test_a_model_is_its_clean_twin(add, name):
+    assert add(MISREAD / name)[1].summary == add(MISREAD / "clean.vec")[1].summary
 
 
 @pytest.mark.parametrize("name", ["pairs.csv", "pairs-koi8.csv", "pairs-dos.csv", "pairs.zip"])
@@ -143,6 +140,11 @@ def test_spaces_may_stand_for_one_tab(tmp_path, name, row):
     assert read_analogies(path).content[0].pairs == pairs
 
 
+def test_spaces_inside_a_quoted_cell_of_several_lines_are_no_tab(tmp_path):
+    table = 'source\ttarget\ttitle\nкот\tкошка\t"он\nи  она\nвместе"\nлев\tльвица\t\n'
+    assert read_analogies(saved(tmp_path / "t.tsv", table)).content[0].title == "он и она вместе"
+
+
 def test_a_bare_quotation_mark_between_tabs_is_text(tmp_path):
     table = '"\tзнак\t1\n"а" б\t5"\t2\n"в ""г"""\t"\t3\n"д\tе"\t4\n'
     pairs = read_similarity(saved(tmp_path / "t.tsv", table)).content
@@ -162,4 +164,16 @@ def test_a_short_list_in_a_code_page_is_read_or_refused_but_never_garbled(tmp_pa
         except TrackerError as error:
             assert "Windows-1251 from KOI8-R: give --encoding" in str(error)
             refused += 1
-    assert refused < 30
+    assert refused < 3
+
+
+@pytest.mark.parametrize("encoding", ["koi8-r", "cp1251"])
+def test_a_short_list_in_capitals_is_read_if_its_words_are_russian(tmp_path, encoding):
+    path = saved(tmp_path / "p.csv", "ЧЕСТНЫЙ,ЧЕСТНО\nТИХИЙ,ТИХО\n".encode(encoding))
+    assert read_analogies(path).content[0].pairs[0] == pair("честный", "честно")
+
+
+def test_a_short_list_of_abbreviations_needs_its_code_page_named(tmp_path):
+    path = saved(tmp_path / "p.csv", "ОТИПЛ,ОСИПЛ\nИСТОН,ИНТОР\n".encode("cp1251"))
+    with pytest.raises(TrackerError, match="Windows-1251 from KOI8-R: give --encoding"):
+        read_analogies(path)

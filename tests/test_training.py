@@ -54,7 +54,7 @@ def test_defaults_are_gensims():
         ({"seed": -1}, "seed"),
         ({"sample": float("nan")}, "sample"),
         ({"buckets": 1000}, "without subwords"),
-        ({"subwords": True, "min_n": 7}, "max_n"),
+        ({"subwords": True, "min_n": 7}, "--max-n"),
         ({"subwords": True, "dim": 4000}, "8 GiB"),
     ],
 )
@@ -81,6 +81,11 @@ def marked(tmp_path_factory):
     return prepared(tmp_path_factory.mktemp("marked"), marked_text(3))
 
 
+@pytest.fixture(scope="module")
+def marked_at_end(tmp_path_factory):
+    return prepared(tmp_path_factory.mktemp("marked"), marked_text(0))
+
+
 def separation(words, matrix):
     """How much nearer a word is to its own class than to the other, by centred cosine."""
     rows = matrix[[words.index(word) for word in ONE + OTHER]]
@@ -103,9 +108,9 @@ def separation(words, matrix):
     ],
 )
 def test_a_window_sees_only_its_own_side(
-    tmp_path, window, words_after, inputs_separate, outputs_separate
+    marked, marked_at_end, window, words_after, inputs_separate, outputs_separate
 ):
-    text = prepared(tmp_path, marked_text(words_after))
+    text = marked if words_after else marked_at_end
     source = train(text, Training(dim=20, window=window, sample=0), ComputeContext())
     [(words, inputs)], [outputs] = source.blocks, source.output
     for matrix, separate in ((inputs, inputs_separate), (outputs, outputs_separate)):

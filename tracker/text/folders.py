@@ -7,7 +7,7 @@ from pathlib import Path
 from tracker.errors import TrackerError
 from tracker.text.archives import COMPRESSORS, Member, is_hidden, walk
 from tracker.text.reading import count_note
-from tracker.text.sheets import MAX_BYTES, check_size
+from tracker.text.sheets import MAX_BYTES, check_limit, check_size
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 NOT_DATA = re.compile(r"readme|licen[cs]e|copying|citation", re.IGNORECASE)
@@ -23,10 +23,7 @@ def table_files(
     others, size = [], 0
     try:
         for count, (name, member) in enumerate(_members(path, suffixes), 1):
-            if count > MAX_FILES:
-                raise TrackerError(
-                    f"{path} has more than the limit of {MAX_FILES:,} files: split it."
-                )
+            check_limit(path, count, MAX_FILES, "files")
             # A file that is named by itself is a table, whatever its name.
             if member and (member.path == path or _is_table(name, suffixes)):
                 with member.reading() as stream:

@@ -31,7 +31,7 @@ _DASHED = re.compile(
     rf"(?:\d+[.)] |[-*•] )?((?:(?!{_DASH})[^;,|])+){_DASH}(?!.*{_DASH})((?:[^;,|]|, )+)"
 )
 # Between tabs: a line that has several spaces for its only tab, and a cell that starts with `"`.
-_SPACES_FOR_TAB = re.compile(r"^(?!#)(\S+(?: \S+)*) {2,}(?=\S+(?: \S+)*\s*?$)", re.MULTILINE)
+_SPACES_FOR_TAB = re.compile(r"(?!#)(\S+(?: \S+)*) {2,}(\S+(?: \S+)*)\s*")
 _TSV_CELL = re.compile(
     r'(?<![^\t\r\n])(?:(?P<quoted> *"(?:[^"\t]|"")*+" *(?![^\t\r\n]))| *"[^\t\r\n]*)'
 )
@@ -89,10 +89,14 @@ def read_sheets(path: Path, data: bytes, fit: Fit, encoding: str | None = None) 
     return sheets
 
 
+def check_limit(path: Path, amount: float, limit: int, unit: str) -> None:
+    """Refuse a dataset that is too large."""
+    if amount > limit:
+        raise TrackerError(f"{path} has more than the limit of {limit:,} {unit}: split it.")
+
+
 def check_size(path: Path, size: int) -> None:
-    """Refuse a dataset of too many bytes."""
-    if size > MAX_BYTES:
-        raise TrackerError(f"{path} holds more than the limit of {MAX_BYTES >> 20} MB: split it.")
+    check_limit(path, size / 2**20, MAX_BYTES >> 20, "MB")
 
 
 def tidy(cell: str) -> str:
@@ -103,8 +107,7 @@ def tidy(cell: str) -> str:
 
 
 def _text(path: Path, data: bytes, fit: Fit, given: str | None) -> Sheet:
-    if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS:
-        raise _too_many_rows(path)
+    check_limit(path, max(data.count(b"\n"), data.count(b"\r")), MAX_ROWS, "rows")
     encoding = check_encoding(given) if given else detect_encoding(data, path) or "utf-8"
     code_page = "" if given or encoding.startswith("utf") else encoding
     try:
@@ -162,8 +165,7 @@ def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[st
             yield number, [line] if line.startswith("# ") else line.split(" ")
         return
     if delimiter == "\t":
-        text = _SPACES_FOR_TAB.sub("\\1\t", text)
-        text = _TSV_CELL.sub(_with_bare_quotes_escaped, text) if '"' in text else text
+        text = _TSV_CELL.sub(_with_bare_quotes_escaped, text)
     # Strict, or one unclosed quote would swallow the rest. Spaces after a quote are no fault.
     text = re.sub(rf'" +(?=[{delimiter}\r\n]|$)', '"', text)
     lines = io.StringIO(text, newline="")
@@ -171,7 +173,8 @@ def _split(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[st
     number = 1
     try:
         for cells in reader:
-            yield number, cells
+            spaced = delimiter == "\t" and len(cells) == 1 and _SPACES_FOR_TAB.fullmatch(cells[0])
+            yield number, [*spaced.groups()] if spaced else cells
             number = reader.line_num + 1
     except csv.Error as error:
         raise TrackerError(
@@ -212,13 +215,8 @@ def _rows(path: Path, numbered: Iterable[tuple[int, list[str]]]) -> list[Row]:
             raise TrackerError(
                 f"{path}, row {number}: more than the limit of {MAX_COLUMNS:,} columns."
             )
-        if len(rows) == MAX_ROWS and any(cells):
-            raise _too_many_rows(path)
         cells = [tidy(cell) for cell in cells[:MAX_COLUMNS]]
         if not _RULE.fullmatch("".join(cells)):
             rows.append(Row(number, cells))
+            check_limit(path, len(rows), MAX_ROWS, "rows")
     return rows
-
-
-def _too_many_rows(path: Path) -> TrackerError:
-    return TrackerError(f"{path} has more than the limit of {MAX_ROWS:,} rows: split it.")

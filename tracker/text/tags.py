@@ -40,12 +40,8 @@ def parse_word(text: str) -> Word:
 
 def is_tagged(entries: Sequence[str]) -> bool:
     """Whether nearly all entries have a tag, so that `vitamin_A` alone does not count."""
-    untagged_allowed = (1 - NEARLY_ALL) * len(entries)
-    for entry in entries:
-        untagged_allowed -= split_tag(entry)[1] is None
-        if untagged_allowed < 0:
-            return False
-    return bool(entries)
+    untagged = sum(split_tag(entry)[1] is None for entry in entries)
+    return bool(entries) and untagged <= (1 - NEARLY_ALL) * len(entries)
 
 
 def fits(tag: str | None, pos: str | None) -> bool:

@@ -37,9 +37,8 @@ def download(
         try:
             part = _fetch(entry, partial, context)
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
-            if (
-                kept := _kept_bytes(partial)
-            ) <= before:  # go on for as long as attempts get further
+            kept = _kept_bytes(partial)
+            if kept <= before:  # go on for as long as attempts get further
                 resume = f" to go on from byte {kept:,}" if kept else ""
                 raise TrackerError(
                     f"Cannot download {address}: {_cause(error)}. Try again{resume}, or fetch the "

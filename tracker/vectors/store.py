@@ -168,15 +168,8 @@ def _write_model(source: Source, folder: Path) -> Summary:
     content = json.dumps([ngrams, *(checksums.get(name) for name in CONTENT)])
     digest = hashlib.sha256(content.encode()).hexdigest()
     words, dim = layout["vectors"][1]
-    return Summary(
-        digest,
-        words,
-        dim,
-        vocabulary.tagged,
-        "buckets" in layout,
-        "output" in layout,
-        vocabulary.digest(),
-    )
+    tagged, has_subwords, has_output = vocabulary.tagged, "buckets" in layout, "output" in layout
+    return Summary(digest, words, dim, tagged, has_subwords, has_output, vocabulary.digest())
 
 
 def _write_array(path: Path, blocks: Iterable[Any]) -> tuple[tuple[str, list[int]], str]:

@@ -92,12 +92,8 @@ class Vocabulary:
         ends = np.searchsorted(self.hashes, hashes, "right").tolist()
         found = []
         for word, wanted, start, end in zip(words, keys, starts, ends, strict=True):
-            # An entry spelt exactly as the key, the usual case, needs no normalising.
-            rows = [
-                row
-                for row in self.hashed_rows[start:end].tolist()
-                if self.entry(row) == wanted or key(self.word(row).text) == wanted
-            ]
+            candidates = self.hashed_rows[start:end].tolist()
+            rows = [row for row in candidates if key(self.word(row).text) == wanted]
             if len(rows) > 1:
                 rows.sort(key=lambda row: _mismatch(self.word(row), word))
             found.append(rows)

@@ -14,6 +14,7 @@ from tracker.text.exporting import export, write_table
 from tracker.text.folders import NOT_DATA, table_files
 from tracker.text.keys import Word
 from tracker.text.reading import Reading, count_note
+from tracker.text.sheets import check_limit
 from tracker.text.tables import Layout, RecordTable, fitting_sheets, parse_table
 from tracker.wording import quoted
 
@@ -91,15 +92,10 @@ def _read_files(root: Path, files: Mapping[Path, bytes], encoding: str | None) -
                         f" {quoted(category.name)}: rename or remove one."
                     )
                 questions += count_questions(category)
-            _check_limit(root, len(found), MAX_CATEGORIES, "categories")
-            _check_limit(root, questions, MAX_QUESTIONS, "questions")
+            check_limit(root, len(found), MAX_CATEGORIES, "categories")
+            check_limit(root, questions, MAX_QUESTIONS, "questions")
     suite = tuple(category for category, _ in found.values())
     return Reading(suite, " and ".join(sorted(formats)), tuple(notes))
-
-
-def _check_limit(path: Path, count: int, limit: int, things: str) -> None:
-    if count > limit:
-        raise TrackerError(f"{path} has more than the limit of {limit:,} {things}: split it.")
 
 
 def _apply_manifest(suite: Suite, table: RecordTable) -> Suite:

@@ -34,7 +34,7 @@ from tracker.tasks.analogies.pairs import Pairs, embed_pairs, unit
 from tracker.tasks.analogies.suite import Pair, Suite
 from tracker.text.formats import shown
 from tracker.text.keys import key
-from tracker.text.readings import readings
+from tracker.text.paradigms import readings
 from tracker.vectors.store import open_model
 
 MOST_OUTLIERS = 4

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
 from tracker.text.keys import Word
-from tracker.text.readings import DictionaryReading, lemmas, readings
+from tracker.text.paradigms import DictionaryReading, lemmas, readings
 from tracker.text.tags import fits
 
 

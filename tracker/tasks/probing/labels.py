@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from tracker.arrays import Ints
 from tracker.text.keys import Word, key
+
+if TYPE_CHECKING:
+    from tracker.arrays import Ints
 
 Span = tuple[int, int]  # a token's start and end among its sentence's characters
 
@@ -47,6 +47,8 @@ class LabelSet:
         return [entry.lemma or found[entry.word.text] for entry in self.words]
 
     @cached_property
-    def lemma_numbers(self) -> Ints:
+    def lemma_numbers(self) -> "Ints":
+        import numpy as np  # reading and listing label sets do without it
+
         numbers: dict[str, int] = {}
         return np.array([numbers.setdefault(key(each), len(numbers)) for each in self.lemmas])

@@ -132,9 +132,11 @@ def _header(rows: list[list[str]], width: int, delimiter: str) -> tuple[list[str
     may_count = not delimiter.isspace() or any(fractions)
 
     def is_header(cells: Sequence[str]) -> bool:
-        """Names, or the numbers of the dimensions. A typed `кот 0 1` is a vector."""
+        """Names, or the numbers of the dimensions. A typed `кот 0 1` or `0 1.0` is a vector."""
         if not any(map(_is_number, cells[1:])):
             return any(cells[1:])
+        if delimiter == " " and "." in cells[-1]:
+            return False
         numbers = [*filter(_is_number, cells)]
         is_named = cells[0].lower() in (*_WORD_HEADINGS, numbers[0])
         return (is_named or (may_count and len(numbers) > 3)) and _counts_up(numbers)

@@ -81,10 +81,10 @@ class Training:
             value = getattr(self, name)
             if type(value) is not int or not least <= value <= most:
                 raise TrackerError(
-                    f"{name} must be a whole number from {least} to {most:,}, not {value!r}."
+                    f"{_option(name)} is a whole number from {least} to {most:,}, not {value!r}."
                 )
         if not isinstance(self.sample, int | float) or not 0 <= self.sample < 1:
-            raise TrackerError(f"sample must be at least 0 and below 1, not {self.sample!r}.")
+            raise TrackerError(f"--sample is at least 0 and below 1, not {self.sample!r}.")
 
     def _check_together(self) -> None:
         if not self.symmetric and (self.subwords or self.algorithm != "cbow"):
@@ -96,12 +96,16 @@ class Training:
             for name in SUBWORD_OPTIONS:
                 if getattr(self, name) != getattr(Training, name):
                     raise TrackerError(
-                        f"{name} has no effect without subwords: turn subwords on, or leave it out."
+                        f"{_option(name)} has no effect without subwords: give --subwords too."
                     )
         elif self.min_n > self.max_n:
-            raise TrackerError(f"min_n ({self.min_n}) must not be above max_n ({self.max_n}).")
+            raise TrackerError(f"--min-n ({self.min_n}) must not be above --max-n ({self.max_n}).")
         elif self.buckets * self.dim > MOST_BUCKET_NUMBERS:
             raise TrackerError(
                 f"{self.buckets:,} buckets of {self.dim} dimensions take over 8 GiB: "
                 f"use at most {MOST_BUCKET_NUMBERS // self.dim:,} buckets."
             )
+
+
+def _option(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -50,9 +50,8 @@ class Tokeniser:
         pattern = re.compile(self.orthography.token)
         for sentence in self.split(_HYPHENS.sub("-", text)):
             tokens: list[str] = []
-            for token in map(
-                self.token, pattern.findall(_APOSTROPHES.sub("'", spelling(sentence)))
-            ):
+            plain = _APOSTROPHES.sub("'", spelling(sentence))
+            for token in map(self.token, pattern.findall(plain)):
                 if token and (token != NUMBER or tokens[-1:] != [NUMBER]):
                     tokens.append(token)
             for start in range(0, len(tokens), LONGEST_SENTENCE):
