@@ -199,3 +199,13 @@ def test_only_scores_of_0_and_1_get_average_precision(lab, top):
         found = lab.sql("SELECT rating, cosine FROM similarity_predictions")
         expected = average_precision_score(found.rating, found.cosine)
         assert result.average_precision[0] == pytest.approx(expected)
+
+
+def test_a_run_whose_folds_split_lemmas_is_fitted_again_for_a_comparison(lab, cli):
+    words = pd.DataFrame({"word": TEXTS, "label": LABELS, "lemma": TEXTS[:100] * 2})
+    lab.import_dataset("labels", words, "forms")
+    f1 = lab.run_classify(["toy"], ["forms"], ["logistic"]).weighted_f1[0]
+    with lab.workspace.db.write() as connection:
+        connection.exec_driver_sql("UPDATE runs SET version = 1")
+        connection.exec_driver_sql("UPDATE classified_words SET predicted = 'feminine'")
+    assert lab.compare().value.iloc[0] == pytest.approx(f1)

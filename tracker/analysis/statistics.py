@@ -213,7 +213,7 @@ def weighted_f1(labels: Ints, predicted: Ints, clusters: Ints | None = None) -> 
         shares.append(f1 @ support / n)
         gain = (f1 * (1 - weight))[labels] - (f1 * weight)[guesses] + 2 * right * weight[labels]
         influence.append(np.bincount(units, gain - shares[-1]) / n)
-    return _independent(np.array(shares), np.array(influence), n**2 / (sizes @ sizes))
+    return _independent(np.array(shares), np.array(influence), n**2 / float(sizes @ sizes))
 
 
 def spearman(ratings: Floats, cosines: Floats) -> Scores:

@@ -29,7 +29,7 @@ def inner_splits(y: Ints, lemmas: Ints, seed: int, max_words: float) -> list[tup
     """The training and validation rows of each inner fold, among about `max_words` rows at most."""
     folds = assign_folds(y, lemmas, seed, INNER_FOLDS)
     sampled = np.random.default_rng(seed).permutation(len(y)) < max_words
-    splits = []
+    splits: list[tuple[Ints, Ints]] = []
     for fold in range(INNER_FOLDS):
         train = sampled & (folds != fold)
         train |= np.isin(lemmas, lemmas[~np.isin(y, y[train])])  # no fit may lack a class

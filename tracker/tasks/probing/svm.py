@@ -159,7 +159,7 @@ def _newton_step(
     precondition: Callable[[Floats], Floats],
 ) -> Floats:
     """Solve Hessian · step = -gradient roughly. Only rows inside the margin enter either."""
-    rows = (slack > 0).any(axis=1)
+    rows = np.asarray((slack > 0).any(axis=1))
     active, inside = x.take(rows), slack[rows] > 0
     gradient = w - 2 * c * active.transposed_times(inside * signs[rows] * slack[rows])
 
@@ -193,4 +193,4 @@ def _objective(w: Floats, slack: Floats, c: float) -> Floats:
 
 def _dot(a: Floats, b: Floats) -> Floats:
     """The dot product of each column of `a` with the same column of `b`."""
-    return np.asarray(np.vecdot(a, b, axis=0))
+    return np.asarray(np.vecdot(a.T, b.T))
