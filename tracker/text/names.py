@@ -20,7 +20,7 @@ def check_name(name: str) -> None:
         )
 
 
-def file_name(path: str | Path) -> str:
+def file_name(path: str | os.PathLike[str]) -> str:
     """A file's name as text that can be stored, whatever bytes the file system has for it."""
     return os.fsencode(Path(path).absolute().name).decode(errors="replace")
 
