@@ -1,7 +1,8 @@
 """The `cli` fixture: the real command in an empty folder, on a real database and a real MLflow.
 
 A test or module marked `both_databases` runs on SQLite and on Postgres. One marked `mirrored` keeps
-MLflow level as it goes, which takes longer than most tests' own work.
+MLflow level as it goes, which takes longer than most tests' own work. A new database is a copy
+of an empty one, unless the test is marked `migrates` or the command is a process of its own.
 """
 
 import io
@@ -12,21 +13,27 @@ import signal
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout, suppress
+from functools import cache
 from typing import NamedTuple
 from unittest.mock import patch
 from uuid import uuid4
 
 import postgres
 import pytest
+import typer.main
 from filelock import FileLock
+from psycopg.errors import DuplicateDatabase
 
 from tracker.cli import invoke
 from tracker.compute import tune_process
+from tracker.storage.database import Database
+from tracker.storage.store import Store
 from tracker.tracking.mirror.process import environment
 from tracker.tracking.mirror.target import file_uri
 from tracker.tracking.processes import stop_idle_helpers
 
 tune_process()
+typer.main.get_command = cache(typer.main.get_command)  # takes longer than most commands' own work
 sys.dont_write_bytecode = False
 os.environ.update(environment())
 for variable in [
@@ -138,6 +145,39 @@ def blank_mlflow(pytestconfig):
     return file
 
 
+def migrated(url, folder):
+    (db := Database(url, folder, Store(folder))).create()
+    db.engine.dispose()
+    return db
+
+
+@pytest.fixture(scope="session")
+def blank_sqlite(tmp_path_factory):
+    return migrated("sqlite:///blank.db", tmp_path_factory.mktemp("blank")).file
+
+
+@pytest.fixture(scope="session")
+def blank_postgres(postgres_server, tmp_path_factory):
+    migrated(postgres_server.url("blank"), tmp_path_factory.mktemp("blank"))
+    return lambda name: postgres_server.execute(f"create database {name} template blank")
+
+
+@pytest.fixture
+def without_migrating(request, database, monkeypatch):
+    """Have a missing database copied from an empty one, at the moment when it would be made."""
+    blank, create = request.getfixturevalue(f"blank_{database}"), Database.create
+
+    def copy_and_create(db):
+        if database == "sqlite" and db.file and db.file.parent.is_dir() and not db.file.exists():
+            shutil.copy(blank, db.file)
+        if database == "postgres" and db.url.database.startswith("test_") and not db.exists():
+            with suppress(DuplicateDatabase):
+                blank(db.url.database)
+        return create(db)
+
+    monkeypatch.setattr(Database, "create", copy_and_create)
+
+
 @pytest.fixture
 def cli(request, database, tmp_path, monkeypatch):
     (folder := tmp_path / "work").mkdir()
@@ -149,6 +189,8 @@ def cli(request, database, tmp_path, monkeypatch):
     if database == "postgres":
         server = request.getfixturevalue("postgres_server")
         monkeypatch.setenv("TRACKER_DB", server.url(f"test_{uuid4().hex}"))
+    if not request.node.get_closest_marker("migrates"):
+        request.getfixturevalue("without_migrating")
     yield (command := Cli(folder))
     for process in command.processes:
         with suppress(ProcessLookupError):

@@ -17,6 +17,8 @@ from tracker.storage.workspace import Workspace
 
 ROOT = Path(__file__).parent.parent
 
+pytestmark = pytest.mark.migrates
+
 
 @pytest.mark.both_databases
 def test_a_failed_upgrade_changes_nothing(cli, database):

@@ -8,6 +8,8 @@ import psutil
 import pytest
 from databases import fill
 
+pytestmark = pytest.mark.migrates
+
 
 def test_an_old_sqlite_is_refused_before_anything_is_made(cli, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
