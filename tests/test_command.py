@@ -84,3 +84,4 @@ def test_runs_show_gives_the_command_that_repeats_the_run(cli, asked):
     program, *arguments = shlex.split(cli.json("runs", "show", 1)[0]["command"])
     assert program == "tracker" and ", reused" in cli(*arguments).stderr
     assert len(cli.json("runs", "list")) == 1
+    assert Tracker().show_run(1).command.item() == shlex.join([program, *arguments])

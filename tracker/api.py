@@ -16,6 +16,7 @@ from tracker import reporting
 from tracker.analysis.comparison import compare
 from tracker.analysis.failures import Failures, failures
 from tracker.checkpoints import gensim_callback
+from tracker.cli import repeating
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
 from tracker.storage import compaction, datasets, model_files, model_listing
@@ -170,7 +171,7 @@ class Tracker:
     datasets = _framed(datasets.list_datasets)
 
     runs = _framed(listing.list_runs)
-    show_run = _framed(listing.describe_run)
+    show_run = _framed(repeating.show_run)
     edit_run = _plain(editing.edit_run)
     cancel_run = _plain(queue.cancel_run)
     retry_run = _plain(queue.retry_run)

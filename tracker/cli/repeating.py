@@ -7,7 +7,20 @@ from typing import Any
 import typer
 
 from tracker.cli import models, run
+from tracker.storage.tables import IN_MEMORY
+from tracker.storage.workspace import Workspace
+from tracker.table import Table
 from tracker.task import Evaluation, Task
+from tracker.tracking.listing import describe_run
+from tracker.tracking.queue import require_run
+
+
+def show_run(workspace: Workspace, run_id: int) -> Table:
+    """One row with all that is recorded of a run, and the `command` that repeats it, if any."""
+    stored, facts = require_run(workspace, run_id), describe_run(workspace, run_id)
+    is_repeatable = stored.kind in workspace.tasks and IN_MEMORY not in stored.traits
+    command = command_for(workspace.task_of(stored)) if is_repeatable else None
+    return Table([*facts.columns, "command"], [[*row, command] for row in facts.rows])
 
 
 def command_for(task: Task) -> str | None:
