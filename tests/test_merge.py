@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import tiny
-from databases import SOLVE, classify, contents, fill, stored_files
+from databases import SOLVE, classify, contents, execute, fill, stored_files
 from test_upgrade import released  # noqa: F401
 from waiting import until
 
@@ -134,7 +134,6 @@ def test_a_second_merge_adds_nothing(cli, theirs):
     assert contents(Workspace.locate().db) == before
 
 
-@pytest.mark.both_databases
 @pytest.mark.parametrize("taken", ["model", "dataset"])
 def test_a_name_clash_names_the_prefix_and_adds_nothing(cli, theirs, taken):
     if taken == "model":
@@ -179,6 +178,110 @@ def test_a_queued_run_takes_their_result(cli, theirs):
     cli("merge", theirs)
     assert cli.sql("select id, status from runs") == [{"id": 1, "status": "finished"}]
     assert len(cli.sql("select * from analogy_predictions")) == 12
+
+
+def test_a_queued_run_keeps_its_note_and_a_study_that_both_ran(cli, theirs, elsewhere):
+    study = "[[analogies]]\nmodels = ['tiny']\nsuites = ['capitals']\nmethods = ['3cosadd']"
+    (file := cli.folder.with_name("paper.toml")).write_text(study)
+    with elsewhere():
+        cli("run", "study", file)
+    tiny.set_up(cli)
+    cli("run", "study", file, "--enqueue-only")
+    cli("runs", "edit", 1, "--note", "Table 2", "--tag", "mine")
+    cli("merge", theirs)
+    (run,) = cli.json("runs", "show", 1)
+    kept = [run[name] for name in ("status", "studies", "note", "tags")]
+    assert kept == ["finished", "paper", "Table 2", "mine"]
+
+
+def test_a_return_to_earlier_content_stays_the_latest_revision(cli, theirs, elsewhere):
+    with elsewhere():
+        for pairs in (tiny.PAIRS[:3], tiny.PAIRS):
+            tiny.add_suite(cli, pairs=pairs)
+            cli(*tiny.RUN, "--method", "3cosadd")
+    tiny.add_suite(cli)
+    cli("merge", theirs)
+    assert [row["size"] for row in cli.json("data", "list") if row["name"] == "capitals"] == [4]
+    assert cli.sql("select distinct revision from scores where is_current") == [{"revision": 3}]
+    assert set(added(cli, theirs).values()) == {0}
+
+
+def add_to_group(name, value, **params):
+    Tracker().add_model({"кот": [1, value], "пёс": [0, 1]}, name, group="base", params=params)
+
+
+@pytest.mark.parametrize(
+    ("mine", "others"),
+    [({"window": 2, "seed": 1}, {"window": 9, "seed": 2}), ({}, {})],
+    ids=["another recipe", "an unknown recipe"],
+)
+def test_groups_that_share_only_a_name_are_not_joined(cli, elsewhere, mine, others):
+    add_to_group("a", 1, **mine)
+    with elsewhere():
+        add_to_group("b", 2, **others)
+    assert "'base'" in cli.error("merge", "../theirs")
+
+
+def test_other_seeds_of_a_recipe_join_its_group(cli, elsewhere):
+    add_to_group("a", 1, window=2, seed=1)
+    with elsewhere():
+        add_to_group("b", 2, window=2, seed=2)
+    cli("merge", "../theirs")
+    assert cli.sql("select model_group from models") == [{"model_group": "base"}] * 2
+
+
+def test_a_group_that_was_merged_before_can_grow(cli, elsewhere):
+    for value, name in enumerate("ab"):
+        with elsewhere():
+            add_to_group(name, value)
+        assert added(cli, "../theirs")["models"] == 1
+
+
+def test_a_training_of_several_models_is_not_taken_for_ours(cli, elsewhere):
+    (corpus := cli.folder.with_name("corpus.txt")).write_text("кот видит пса\n" * 50)
+    train = "run", "train", "w", "--corpus", corpus, "--no-lemmas", "--dim=4", "--epochs=2"
+    with elsewhere():
+        cli(*train, "--checkpoints", "--group", "recipe")
+        # On several threads, the same training gives other vectors.
+        execute("update models set digest = 'a' || substr(digest, 3), has_vectors = false")
+    cli(*train, "--checkpoints", "--group", "recipe")
+    assert added(cli, "../theirs", "--prefix", "anna-") == {"models": 2, "datasets": 0, "runs": 1}
+    made = "select m.name, r.name as run from models m join runs r on r.id = made_by order by m.id"
+    assert [tuple(row.values()) for row in cli.sql(made)] == [
+        (f"{run}-epoch{epoch}", run) for run in ("w", "anna-w") for epoch in (1, 2)
+    ]
+    assert "--group anna-recipe" in cli.json("runs", "show", 2)[0]["command"]
+
+
+def plain_sum(a, a_star, b):
+    return b + a_star
+
+
+def test_a_plug_ins_results_come_without_its_code(cli, theirs, elsewhere):
+    with elsewhere():
+        Tracker().run_analogies(["tiny"], [plain_sum], ["capitals"])
+        # No code of this digest is at hand.
+        execute("update runs set spec = json_set(spec, '$.plugin_digest', 'ab') where id = 2")
+    assert added(cli, theirs, "--prefix", "anna-")["runs"] == 2
+    assert {row["method"] for row in cli.json("compare")} == {"3cosadd", "plain_sum"}
+    assert cli.json("runs", "show", 2)[0]["command"] is None
+
+
+def test_freed_vectors_stay_freed_and_their_results_come(cli, theirs, elsewhere):
+    with elsewhere():
+        cli("models", "remove", "tiny", "--keep-results", "--yes")
+    assert "--store" not in cli("merge", theirs).stdout
+    assert cli.json("compare") and "Only the results" in cli.error(*SOLVE)
+
+
+def test_a_classifier_can_follow_its_run(cli, elsewhere):
+    with elsewhere():
+        tiny.add_random(cli, "random")
+        classify(cli)
+    Path("../theirs/tracker-store").rename("../store")
+    cli("merge", "../theirs")
+    cli("merge", "../theirs", "--store", "../store")
+    assert cli.json("label", 1, "w1")[0]["word"] == "w1"
 
 
 def test_results_come_without_the_store_and_vectors_can_follow(cli, theirs):

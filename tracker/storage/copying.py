@@ -7,17 +7,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import (
-    JSON,
-    Column,
-    Connection,
-    MetaData,
-    Row,
-    Table,
-    insert,
-    select,
-    update,
-)
+import sqlalchemy as sa
+from sqlalchemy import Column, Connection, Row, insert, select, update
 
 from tracker.storage import schema
 from tracker.storage.bulk import insert_rows
@@ -33,7 +24,7 @@ def upgraded_copy(db: Database, folder: Path) -> Database:
     copy = Database("sqlite:///copy.db", folder, Store(folder))
     with db.snapshot() as source, copy.engine.begin() as target:
         schema.upgrade(target, str(schema.revision(source, str(db))))
-        (tables := MetaData()).reflect(target)
+        (tables := sa.MetaData()).reflect(target)
         for table in tables.sorted_tables:
             if table.name != "alembic_version":
                 rows = source.execute(select(table), execution_options={"yield_per": BATCH_ROWS})
@@ -67,10 +58,11 @@ class RowCopier:
 
     def copy_dependents(self) -> None:
         classes = {mapper.local_table: mapper.class_ for mapper in Base.registry.mappers}
+        stored = sa.inspect(self._source).get_table_names()  # a user's own task declares more
         for table in Base.metadata.sorted_tables:
             referring = (column for column in table.c if column.foreign_keys)
             links = {column: name for column in referring if (name := _referred_table(column))}
-            if table.name == "runs" or not links:
+            if table.name == "runs" or table.name not in stored or not links:
                 continue
             # A row that refers to a run is that run's. Any other goes with its first reference.
             owner = max(links, key=lambda column: links[column] == "runs")
@@ -87,7 +79,7 @@ class RowCopier:
         conversions = [
             (i, self.ids[links[column]].__getitem__ if column in links else json.dumps)
             for i, column in enumerate(columns)
-            if column in links or isinstance(column.type, JSON)
+            if column in links or isinstance(column.type, sa.JSON)
         ]
         query = select(*columns).where(which).order_by(*columns[0].table.primary_key)
         for row in self._source.execute(query, execution_options={"yield_per": BATCH_ROWS}):
@@ -97,7 +89,7 @@ class RowCopier:
                     values[i] = convert(values[i])
             yield values
 
-    def _match_in_order(self, table: Table, owner: Column[Any], parent: str) -> None:
+    def _match_in_order(self, table: sa.Table, owner: Column[Any], parent: str) -> None:
         """Rows with ids of their own, such as categories, are in one order under equal parents."""
         for their_parent, our_parent in self.ids[parent].items():
             ordered = select(*table.primary_key).order_by(*table.primary_key)

@@ -2,13 +2,14 @@
 
 import re
 import shutil
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import Connection, Row, delete, func, select, update
 from sqlalchemy.exc import DBAPIError
 
 from tracker.errors import TrackerError
@@ -20,10 +21,10 @@ from tracker.storage.model_files import is_whole
 from tracker.storage.models import BUILTIN
 from tracker.storage.postgres import advisory_lock
 from tracker.storage.store import Store
-from tracker.storage.tables import Dataset, Run, StoredModel
+from tracker.storage.tables import Dataset, Run, StoredModel, StudyRun
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
-from tracker.task import Evaluation
+from tracker.task import Evaluation, ModelTask
 from tracker.text.names import check_name
 from tracker.tracking.mirror.background import Mirror
 from tracker.tracking.queue import name_columns
@@ -87,7 +88,7 @@ class _Merger:
         self.runs = source.execute(finished).all()
         self.names: dict[str, str] = {}  # of the source's models and groups, here
         self.datasets: dict[int, Row[Any]] = {}  # the source's, here
-        self.tokens: dict[str, str] = {}  # of the runs that are added: there, and here
+        self.tokens: dict[str, str] = {}  # of the source's runs, here
         self.notes: list[str] = []
         # They become paths in the stores.
         keys = [*(model.digest for model in self.models), *(run.token for run in self.runs)]
@@ -127,9 +128,10 @@ class _Merger:
             self.target.execute(this.values(has_vectors=True))
         for their_token, token in self.tokens.items():
             for file in (theirs.classifier(their_token), ours.classifier(their_token)):
-                if file.exists():
+                if file.exists() and not ours.classifier(token).exists():
                     owner.put_classifier(shutil.copyfile(file, scratch / "classifier"), token)
-                    break
+            if ours.classifier(token).exists():  # as in a store that both databases use
+                owner.hold(ours.classifier(token))
         if missing:
             self.notes.append(
                 f"No vectors were found for {counted(len(missing), 'model')}, such as "
@@ -147,30 +149,36 @@ class _Merger:
     def _add_models(self) -> None:
         """A model is here already if one of its name has the same vectors."""
         ours = {model.name: model for model in self.target.execute(select(StoredModel))}
-        groups = {model.model_group for model in ours.values()}
+        digests = {name: model.digest for name, model in ours.items()}
         for model in self.models:
-            name, prefix = model.name, self.prefix
-            if ours[name].digest == model.digest if name in ours else name == BUILTIN:
-                prefix = ""
-            name = self.names[model.name] = prefix + name
-            group, sweep = (
-                each and self.names.setdefault(each, prefix + each)
-                for each in (model.model_group, model.params.get("sweep"))
-            )
-            if name in ours and ours[name].digest == model.digest:
+            is_builtin = model.name == BUILTIN and BUILTIN not in ours
+            keeps_name = is_builtin or digests.get(model.name) == model.digest
+            self.names[model.name] = model.name if keeps_name else self.prefix + model.name
+            for group in filter(None, [model.model_group, model.params.get("sweep")]):
+                self.names.setdefault(group, self.prefix + group)
+        groups = defaultdict(list)
+        for model in ours.values():
+            groups[model.model_group].append(model)
+        shared_groups = set()
+        for model in self.models:
+            if digests.get(name := self.names[model.name]) == model.digest:
                 self.copier.ids["models"][model.id] = ours[name].id
-            elif name in ours or name in groups or group in ours:
-                raise self._clash("model or group", group if group in ours else name)
-            else:
-                check_name(name)
-                changes = {
-                    "name": name,
-                    "model_group": group,
-                    "made_by": None,
-                    "has_vectors": False,
-                }
-                changes["params"] = model.params | ({"sweep": sweep} if sweep else {})
-                self.copier.add(StoredModel, model, changes)
+                shared_groups.add((model.model_group, ours[name].model_group))
+        for model in self.models:
+            if model.id in self.copier.ids["models"]:
+                continue
+            name, group = self.names[model.name], self.names.get(model.model_group)
+            if name in ours or name in groups:
+                raise self._clash("model or group", name)
+            # A group's models are averaged as replicates, so its name alone does not admit one.
+            is_foreign = group in groups and (model.model_group, group) not in shared_groups
+            if group and (group in ours or (is_foreign and not _replicates(model, groups[group]))):
+                raise self._clash("model or group", group)
+            check_name(name)
+            changes = {"name": name, "model_group": group, "made_by": None, "has_vectors": False}
+            if sweep := model.params.get("sweep"):
+                changes["params"] = model.params | {"sweep": self.names[sweep]}
+            self.copier.add(StoredModel, model, changes)
 
     def _add_datasets(self) -> None:
         """A revision is here already if any dataset has the same content, whatever its name."""
@@ -194,6 +202,8 @@ class _Merger:
                 revision = latest[free[0]].revision + 1 if free[0] in latest else 1
                 here = self.copier.add(Dataset, dataset, {"name": free[0], "revision": revision})
                 latest[here.name] = here
+                # If the source went back to an earlier content, that must become the latest again.
+                ours = [each for each in ours if each.name != here.name]
             elif dataset.id in needed:
                 raise self._clash("dataset", names[1])
             else:
@@ -213,6 +223,7 @@ class _Merger:
             found = self.target.execute(select(Run).filter_by(identity=columns["identity"])).first()
             if found and found.status == "finished":
                 self.copier.ids["runs"][run.id] = found.id
+                self.tokens[run.token] = found.token
                 continue
             newer = select(Run.id).filter_by(
                 configuration=columns["configuration"], status="finished"
@@ -221,8 +232,8 @@ class _Merger:
                 (Run.version > run.version) | (Run.dataset_id > (columns["dataset_id"] or 0))
             )
             columns["request"] = 0 if self.target.scalar(newer) else last_request + run.request
-            if found:  # it is finished in place, and a higher attempt fences its worker
-                columns |= {"id": found.id, "token": found.token, "attempt": found.attempt + 1}
+            if found:
+                columns |= self._finish_in_place(found, run)
             elif self.target.scalar(select(Run.id).filter_by(token=run.token)):
                 columns["token"] = uuid4().hex
             self.tokens[run.token] = self.copier.add(Run, run, columns).token
@@ -232,12 +243,34 @@ class _Merger:
                 this = update(StoredModel).filter_by(name=self.names[model.name])
                 self.target.execute(this.values(made_by=made_by))
 
+    def _finish_in_place(self, unfinished: Row[Any], run: Row[Any]) -> dict[str, Any]:
+        """The columns that a run of ours keeps when it gets the result of theirs."""
+        coming = self.source.scalars(select(StudyRun.study).filter_by(run_id=run.id)).all()
+        memberships = delete(StudyRun).filter_by(run_id=unfinished.id)
+        self.target.execute(memberships.where(StudyRun.study.in_(coming)))
+        return {
+            "id": unfinished.id,
+            "token": unfinished.token,
+            "attempt": unfinished.attempt + 1,  # fences its worker
+            "tags": sorted({*unfinished.tags, *run.tags}),
+            "note": unfinished.note or run.note,
+        }
+
     def _columns(self, run: Row[Any]) -> dict[str, Any]:
         """Those of a run's columns that depend on the database that it is in."""
         task = self.workspace.task_of(run).renamed(self.names)
         dataset = self.datasets.get(run.dataset_id)
         if dataset and isinstance(task, Evaluation):
             task = replace(task, dataset=dataset.name, revision=dataset.revision)
+        if isinstance(task, ModelTask):
+            # The names of the models that it made begin with its own, which need not be a group's.
+            made = next((model.name for model in self.models if model.id == run.model_id), "")
+            task = replace(
+                task,
+                name=self.names.get(made, "").removesuffix(made) + run.spec["name"],
+                group=task.group and self.names.get(task.group, task.group),
+                sweep=task.sweep and self.names.get(task.sweep, task.sweep),
+            )
         return name_columns(task, run.version) | {
             "model_id": self.copier.ids["models"].get(run.model_id),
             "dataset_id": dataset and dataset.id,
@@ -250,3 +283,9 @@ class _Merger:
             f"A different {what} is already named {name!r}: give the source's names {remedy} "
             "--prefix. Nothing was merged."
         )
+
+
+def _replicates(model: Row[Any], others: list[Row[Any]]) -> bool:
+    """Whether a model records a seed, and apart from that the same params as one of the others."""
+    seedless = [other.params | {"seed": None} for other in others]
+    return "seed" in model.params and model.params | {"seed": None} in seedless
