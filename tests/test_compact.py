@@ -105,3 +105,13 @@ def test_caches_stay_while_the_store_is_in_use(cli):
         cli("db", "compact", "--yes")
         assert scratch.exists()
     assert (store.cache_dir("corpora") / "prepared.txt").exists()
+
+
+def test_a_file_whose_row_is_about_to_be_committed_stays(cli):
+    cli("db", "upgrade")
+    workspace = Workspace.locate()
+    with workspace.store.scratch() as scratch:
+        (scratch / "fitted").touch()
+        workspace.db.owner.put_classifier(scratch / "fitted", "a1")
+        cli("db", "compact", "--yes")
+    assert len(stored_files()) == 1

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from tracker.storage import postgres, sqlite
 from tracker.storage.ownership import LOCATION_FILE, delete
@@ -36,6 +36,7 @@ def compact(
 
     `forget_others` also deletes what only other databases hold. `dry_run` changes nothing.
     """
+    workspace.db.require_writable()
     if not workspace.store.root.exists():
         workspace.db.rows(select(1))  # says so if there is no database either
     shrunk = _shrink(workspace, dry_run) if workspace.db.exists() else None
@@ -65,17 +66,19 @@ def _shrink(workspace: Workspace, dry_run: bool) -> int | None:
     if db.rows(select(Run.id).filter_by(status="running")) and workspace.store.is_busy():
         workspace.observer.note("The database is not shrunk while runs are under way.")
         return None
-    if db.file:
-        return sqlite.free_bytes(db.file) if dry_run else sqlite.vacuum(db.file)
-    return None if dry_run else postgres.vacuum(db.engine)
+    if dry_run:
+        return db.rows(text(sqlite.FREE_BYTES))[0][0] if db.file else None
+    return sqlite.vacuum(db.file) if db.file else postgres.vacuum(db.engine)
 
 
 def _plan(workspace: Workspace, forget_others: bool) -> _Plan:
     store, db = workspace.store, workspace.db
-    needed, others = set(), set(store.owners.glob("*"))
+    needed, others, is_busy = set(), set(store.owners.glob("*")), store.is_busy()
     if db.exists():
         with db.read() as connection:
             needed = db.owner.references(connection)
+        if is_busy:  # a file is put in place just before its row is committed
+            needed |= db.owner.marked()
         others.discard(db.owner.marks)
     gone = {marks: address for marks in others if (address := _gone(workspace, marks))}
     held = {mark.name for marks in others - set(gone) for mark in marks.iterdir()}
@@ -89,7 +92,7 @@ def _plan(workspace: Workspace, forget_others: bool) -> _Plan:
             f"Other databases hold {_megabytes(theirs):,.1f} MB, which stay. If none of them is "
             "needed any more, --forget-others frees that too."
         )
-    if is_busy := store.is_busy():
+    if is_busy:
         notes.append("Caches stay while a command is using the store.")
     files = {
         "models that no database holds": [item for item in unheld if item.is_dir()],

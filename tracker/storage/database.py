@@ -76,7 +76,7 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         self._require()
-        self._require_writable()
+        self.require_writable()
         with self._transaction(writes=True) as connection:
             began = time.monotonic()
             yield connection
@@ -113,7 +113,7 @@ class Database:
         self.create_empty()
         backup = None
         if self._revision() != schema.HEAD or self._has_wrong_journal():
-            self._require_writable()
+            self.require_writable()
             with self._store.lock("database"):
                 backup = self._prepare_file(self.file) if self.file else None
                 with self._transaction(writes=True) as connection:
@@ -161,7 +161,7 @@ class Database:
         if self.file.stat().st_mtime_ns != before:
             raise TrackerError(f"{self} changed while it was being read: try again.")
 
-    def _require_writable(self) -> None:
+    def require_writable(self) -> None:
         if self.is_read_only:
             raise TrackerError(
                 f"Cannot write to {self}, which is in a read-only place: work in a copy of the "

@@ -68,7 +68,8 @@ class Owner:
 
     def hold(self, item: Path) -> None:
         """Mark a model's folder or a classifier's file. Call it before putting that in place."""
-        self.marks.mkdir(parents=True, exist_ok=True)
+        if not self.marks.is_dir():
+            self._note_location()
         (self.marks / item.name).touch()
 
     def put_classifier(self, file: Path, run_token: str) -> None:
@@ -80,16 +81,15 @@ class Owner:
         with suppress(OSError):  # in a read-only store nothing can be deleted either
             if not self.store.root.is_dir():
                 return
-            self.marks.mkdir(parents=True, exist_ok=True)
-            marked = {mark.name for mark in self.marks.iterdir()}
-            for item in self.references(connection):
-                if item.name not in marked:
-                    self.hold(item)
-            location = json.dumps(self._location())
-            if LOCATION_FILE not in marked or (self.marks / LOCATION_FILE).read_text() != location:
-                (self.marks / LOCATION_FILE).write_text(location)
+            self._note_location()
+            for item in self.references(connection) - self.marked():
+                self.hold(item)
             if any(self.store.old_marks()):
                 self._drop_old_marks(connection)
+
+    def marked(self) -> set[Path]:
+        names = {mark.name for mark in self.marks.glob("*")}
+        return {item for item in self.store.items() if item.name in names}
 
     def references(self, connection: Connection) -> set[Path]:
         """The store's models and classifiers that this database's rows refer to."""
@@ -104,7 +104,7 @@ class Owner:
         with self.store.lock("models"):
             for item in set(items) - self.references(connection):
                 (self.marks / item.name).unlink(missing_ok=True)
-                if item.exists() and not self.is_marked(item):
+                if item.exists() and not self._is_held(item):
                     unused.append(item)
             if self._may_have_unopened_copy(connection):
                 return unused
@@ -112,16 +112,20 @@ class Owner:
                 delete(item)
         return []
 
-    def is_marked(self, item: Path) -> bool:
+    def _is_held(self, item: Path) -> bool:
         return any(self.store.owners.glob(f"*/{item.name}")) or self.store.has_old_mark(item)
 
-    def _location(self) -> dict[str, object]:
-        """What `compact` needs to find out whether this database still exists."""
+    def _note_location(self) -> None:
+        """Save what `compact` needs to find out whether this database still exists."""
         file = self.file and str(self.file)
         host: str | None = socket.gethostname()  # elsewhere, a path or localhost means another
         if self.file and self.is_beside(self.store.root):
-            file, host = self.store.relative_path(self.file), None
-        return {"address": self.address, "identity": self.identity, "file": file, "host": host}
+            file, host = os.path.relpath(self.file, self.store.root), None
+        location = {"address": self.address, "identity": self.identity, "file": file, "host": host}
+        saved = self.marks / LOCATION_FILE
+        if not saved.exists() or saved.read_text() != json.dumps(location):
+            self.marks.mkdir(parents=True, exist_ok=True)
+            saved.write_text(json.dumps(location))
 
     def _may_have_unopened_copy(self, connection: Connection) -> bool:
         if not self.file:
@@ -132,7 +136,7 @@ class Owner:
 
     def _drop_old_marks(self, connection: Connection) -> None:
         """Take back what version 0.1 wrote for this database. Its clones had the same marks."""
-        place = self.file and self.store.relative_path(self.file)
+        place = self.file and os.path.relpath(self.file, self.store.root)
         for model in connection.execute(select(StoredModel)):
             if self.file or self.made(model):
                 mark = content_hash([model.token, place])[:32]

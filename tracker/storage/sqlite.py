@@ -15,6 +15,7 @@ from tracker.redaction import one_line
 
 OLDEST_VERSION = (3, 35)  # for RETURNING
 BUSY_SECONDS = 600  # another worker may be storing millions of rows
+FREE_BYTES = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
 
 # WAL keeps its index in shared memory, which the clients of these do not share.
 NETWORK_FILE_SYSTEMS = (
@@ -71,12 +72,6 @@ def execute(file: Path, *statements: str) -> None:
     except sqlite3.Error as error:
         pass_on_interrupt(error)
         raise TrackerError(f"The database {file} failed: {one_line(error)}") from None
-
-
-def free_bytes(file: Path) -> int:
-    with closing(_connect(file)) as database:
-        query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
-        return int(database.execute(query).fetchone()[0])
 
 
 def vacuum(file: Path) -> int:

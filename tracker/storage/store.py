@@ -43,9 +43,6 @@ class Store:
         """Version 0.1 marked only models, so a database that still does may hold any classifier."""
         return any(item.is_file() or item in mark.parents for mark in self.old_marks())
 
-    def relative_path(self, file: Path) -> str:
-        return os.path.relpath(file, self.root)
-
     def model(self, digest: str) -> Path:
         return self.root / "models" / digest
 
