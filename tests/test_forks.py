@@ -6,40 +6,38 @@ import pytest
 import tiny
 
 SCRIPT = """
-import json, multiprocessing, tracker
+import multiprocessing, sys, tracker
 
 def score(method):
     return lab.run_analogies(["tiny"], methods=[method], suites=["capitals"]).run_id.max().item()
 
-def report(method):
-    print(json.dumps([score(method)]))
-
 lab = tracker.Tracker()
 if __name__ == "__main__":
     score("3cosadd")
-    {}
+    fork, spawn = map(multiprocessing.get_context, ["fork", "spawn"])
+    child = fork.Process(target=lambda: print([score("only-b")]))
+    child.start()
+    child.join()
+    if "pools" in sys.argv:
+        for context, method in [(fork, "ignore-a"), (spawn, "3cosavg")]:
+            with context.Pool(1) as pool:
+                print(pool.map(score, [method]))
     score("pair-direction")
 """
-PLACES = {
-    "forked process": "(child := multiprocessing.get_context('fork').Process("
-    "target=report, args=['3cosavg'])).start(); child.join()",
-    "forked pool": "with multiprocessing.get_context('fork').Pool(2) as pool: "
-    "print(pool.map(score, ['3cosavg']))",
-    "spawned pool": "with multiprocessing.get_context('spawn').Pool(1) as pool: "
-    "print(pool.map(score, ['3cosavg']))",
-}
 
 
 @pytest.mark.parametrize(
-    ("place", "database"),
-    [*((place, "sqlite") for place in PLACES), ("forked process", "postgres")],
+    ("database", "children", "said"),
+    [("sqlite", "pools", "[2]\n[3]\n[4]\n"), ("postgres", "process", "[2]\n")],
+    ids=["a forked process, and forked and spawned pools", "a forked process on postgres"],
 )
-def test_a_child_process_gives_its_result_and_the_parent_goes_on(cli, place):
+def test_child_processes_give_their_results_and_the_parent_goes_on(cli, children, said):
     tiny.set_up(cli)
-    Path("script.py").write_text(SCRIPT.format(PLACES[place]))
-    script = cli.python("script.py")
-    assert script.communicate(timeout=100) == ("[2]\n", "")
-    assert cli.sql("select status, attempt from runs") == [{"status": "finished", "attempt": 1}] * 3
+    Path("script.py").write_text(SCRIPT)
+    assert cli.python("script.py", children).communicate(timeout=200) == (said, "")
+    assert cli.sql("select distinct status, attempt from runs") == [
+        {"status": "finished", "attempt": 1}
+    ]
 
 
 def test_a_notebook_gives_its_result(cli, monkeypatch):

@@ -1,5 +1,6 @@
 """Reading works where nothing may be written: in the folder, the install or the home."""
 
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from databases import fill
+from test_upgrade import released  # noqa: F401
 
 import tracker
 from tracker.resources import MIGRATIONS, SEEDS
@@ -20,64 +22,66 @@ def set_writable(folder, writable):
         path.chmod(mode | 0o200 if writable else mode & ~0o222)
 
 
-@pytest.fixture(scope="module")
-def filled(tmp_path_factory):
-    """Where the first test leaves a filled folder for the others to copy."""
-    return tmp_path_factory.mktemp("filled") / "work"
+READING = [
+    "runs list",
+    "sql select*from(runs)",
+    "compare --kind analogies",
+    "failures --model random --kind analogies",
+    "solve random w0 w1 w2",
+    "label 4 w1",
+]
+EXPORTING = [
+    "report --output ../r.html",
+    "models export few ../m.txt",
+    "data export labels ../l.tsv",
+]
+WRITING = ["runs remove 1 --yes", "db compact --dry-run", "db compact --yes"]
+# Only a new process can give up root's right to write, so one runs all the commands.
+RUN_EACH = """
+import io, json, sys
+from contextlib import redirect_stderr, redirect_stdout
+from tracker.cli import invoke
+
+for command in sys.argv[1:]:
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        status = invoke(command.split())
+    print(json.dumps([command, status, out.getvalue(), err.getvalue()]))
+"""
 
 
-@pytest.fixture
-def archive(cli, filled, monkeypatch):
-    """Runs a command in a filled, read-only folder, with the mirror on as by default."""
-    if not filled.exists():
-        fill(cli)
-        cli("models", "derive", "few", "--from", "random", "--top", 50)
-        cli("run", "analogies", "--model", "few", "--suite", "random")
-        filled.mkdir()
-        shutil.copytree("tracker-store", filled / "tracker-store")
-        sqlite.back_up(Path("tracker.db"), filled / "tracker.db")
-    monkeypatch.chdir(folder := shutil.copytree(filled, cli.folder.with_name("archive")))
-    monkeypatch.delenv("TRACKER_MIRROR")
+def run_read_only(cli, monkeypatch, commands):
+    """Each command with its status, output and errors, in a read-only copy of the folder."""
+    (folder := cli.folder.with_name("archive")).mkdir()
+    shutil.copytree("tracker-store", folder / "tracker-store")
+    sqlite.back_up(Path("tracker.db"), folder / "tracker.db")
+    monkeypatch.delenv("TRACKER_MIRROR")  # on, as by default
     monkeypatch.setenv("XDG_CACHE_HOME", str(cli.folder / "cache"))
     set_writable(folder, False)
-    yield lambda *arguments: cli.finish(*arguments, as_user=True)
+    out, err = cli.python("-c", RUN_EACH, *commands, cwd=folder, as_user=True).communicate()
     set_writable(folder, True)
+    assert err == ""
+    return [json.loads(line) for line in out.splitlines()]
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "runs list",
-        "sql select*from(runs)",
-        "compare --kind analogies",
-        "failures --model random --kind analogies",
-        "solve random w0 w1 w2",
-        "label 4 w1",
-    ],
-)
-def test_a_reading_command_works(archive, command):
-    result = archive(*command.split())
-    assert (result.status, result.stderr) == (0, "") and result.stdout
+def test_commands_read_and_export_and_only_a_write_is_refused(cli, monkeypatch, subtests):
+    fill(cli)
+    cli("models", "derive", "few", "--from", "random", "--top", 50)
+    cli("run", "analogies", "--model", "few", "--suite", "random")
+    commands = [*READING, *EXPORTING, *EXPORTING, *WRITING]
+    for command, status, out, err in run_read_only(cli, monkeypatch, commands):
+        with subtests.test(command):
+            if command in WRITING:
+                assert status == 1 and err.count("\n") == 1 and "read-only" in err
+            else:
+                assert (status, err) == (0, "")
+                assert out if command in READING else Path(command.split()[-1]).stat().st_size
 
 
-@pytest.mark.parametrize(
-    ("command", "name"),
-    [
-        ("report --output", "r.html"),
-        ("models export few", "m.txt"),
-        ("data export labels", "l.tsv"),
-    ],
-)
-def test_a_file_can_be_written_elsewhere_and_again(cli, archive, command, name):
-    for _ in range(2):
-        result = archive(*command.split(), cli.folder / name)
-        assert (result.status, result.stderr) == (0, "")
-    assert (cli.folder / name).stat().st_size
-
-
-def test_a_writing_command_gets_one_line(archive):
-    result = archive("runs", "remove", 1, "--yes")
-    assert result.status == 1 and result.stderr.count("\n") == 1 and "read-only" in result.stderr
+def test_an_older_database_is_to_be_upgraded_in_a_copy(cli, released, monkeypatch, subtests):  # noqa: F811
+    commands = [*READING, *EXPORTING, "models list", "compare small cut", "db upgrade"]
+    for command, status, _, err in run_read_only(cli, monkeypatch, commands):
+        with subtests.test(command):
+            assert status == 1 and err.count("\n") == 1 and "read-only" in err and "a copy" in err
 
 
 @pytest.mark.parametrize("files", [("", "-wal"), ("", "-wal", "-shm")])

@@ -1,15 +1,24 @@
 """No password or token is shown or stored."""
 
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from random import Random
 from urllib.parse import quote, quote_plus
 
 import postgres
 import pytest
 import tiny
+from databases import execute
+from test_upgrade import released  # noqa: F401
 
 from tracker.redaction import public_address, redact
 
 SECRET = postgres.PASSWORD
+
+
+def files_with_secret(folder):
+    return [f for f in folder.rglob("*") if f.is_file() and SECRET.encode() in f.read_bytes()]
 
 
 @pytest.mark.parametrize("database", ["postgres"])
@@ -17,8 +26,34 @@ def test_a_password_in_use_is_neither_shown_nor_stored(cli):
     tiny.set_up(cli)
     said = [cli(*tiny.RUN), cli("db", "upgrade"), cli("runs", "show", 1), cli("db", "compact")]
     assert SECRET not in str(said)
-    files = [file for file in cli.folder.rglob("*") if file.is_file()]
-    assert not any(SECRET.encode() in file.read_bytes() for file in files)
+    assert files_with_secret(cli.folder) == []
+
+
+@pytest.mark.mirrored
+def test_a_catalogue_links_token_reaches_neither_mlflow_nor_the_report(cli, monkeypatch):
+    tiny.set_up(cli)  # leaves model.txt above the working folder
+    above = cli.folder.parent
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=above)) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        link = f"http://127.0.0.1:{server.server_port}/model.txt"
+        (above / "mine.toml").write_text(f"[pulled]\nurl = '{link}?token={SECRET}'")
+        monkeypatch.setenv("TRACKER_CATALOGUE", str(above / "mine.toml"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        cli("models", "pull", "pulled")
+    cli("run", "analogies", "--model=pulled", "--suite=capitals", "--method=3cosadd")
+    cli("report")
+    for shown in ("report.html", "mlflow.db*"):
+        assert any(link.encode() in file.read_bytes() for file in cli.folder.glob(shown))
+    assert files_with_secret(cli.folder) == []
+
+
+def test_an_upgrade_takes_tokens_out_of_stored_links(cli, released):  # noqa: F811
+    link = f"https://{SECRET}@example.org/m.zip?token={SECRET}"
+    execute(f"update models set origin = '{link} (word2vec text)' where name = 'small'")
+    cli("db", "upgrade")
+    assert cli.sql("select origin from models where name = 'small'") == [
+        {"origin": "https://***@example.org/m.zip (word2vec text)"}
+    ]
 
 
 @pytest.mark.parametrize(
