@@ -19,11 +19,11 @@ def show_run(workspace: Workspace, run_id: int) -> Table:
     """One row with all that is recorded of a run, and the `command` that repeats it, if any."""
     stored, facts = require_run(workspace, run_id), describe_run(workspace, run_id)
     is_repeatable = stored.kind in workspace.tasks and IN_MEMORY not in stored.traits
-    command = command_for(workspace.task_of(stored)) if is_repeatable else None
+    command = _command(workspace.task_of(stored)) if is_repeatable else None
     return Table([*facts.columns, "command"], [[*row, command] for row in facts.rows])
 
 
-def command_for(task: Task) -> str | None:
+def _command(task: Task) -> str | None:
     """None if no command can ask for it, as with an option that only Python and studies have."""
     groups: dict[str, Any] = {
         "run": typer.main.get_command(run.app),

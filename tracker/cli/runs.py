@@ -32,23 +32,15 @@ def show_(run: RunId, as_format: AsFormat = Format.table) -> None:
 
     Example: tracker runs show 1
     """
-    from tracker.cli.repeating import command_for
-    from tracker.storage.tables import IN_MEMORY
+    from tracker.cli.repeating import show_run
     from tracker.tracking.batch import results
-    from tracker.tracking.listing import describe_run
-    from tracker.tracking.queue import require_run
 
-    workspace = here()
-    facts, stored = describe_run(workspace, run), require_run(workspace, run)
-    task = workspace.tasks.get(stored.kind)
+    rows = show_run(workspace := here(), run)
+    (facts,) = rows.records()
+    command, task = facts.pop("command"), workspace.tasks.get(facts["kind"])
     scores = results(workspace, task, [run]).grids if task else []
-    # No command can give code from Python again.
-    is_repeatable = task and IN_MEMORY not in stored.traits
-    command = command_for(workspace.task_of(stored)) if is_repeatable else None
-    (row,) = facts.rows
-    exact = [repr(value) if type(value) is float else value for value in row]
-    rows = Table([*facts.columns, "command"], [[*row, command]])
-    show(Results(rows, [Table(facts.columns, [exact]), *scores]), as_format)
+    exact = [repr(value) if type(value) is float else value for value in facts.values()]
+    show(Results(rows, [Table(list(facts), [exact]), *scores]), as_format)
     if command and not as_format.for_programs:
         print(f"\nTo repeat it:\n{command}")  # on one line, so that it can be pasted
 
