@@ -43,6 +43,11 @@ for variable in [
 ]:
     os.environ.pop(variable, None)
 
+LONGEST_FILES = [
+    *("docs", "queue", "mirror_ui", "mirror_sharing", "encoders", "report", "studies", "mirror"),
+    *("forks", "training", "probing", "methods", "outages", "read_only", "first_command"),
+]
+
 
 class Result(NamedTuple):
     status: int
@@ -110,6 +115,12 @@ class Cli:
 def pytest_generate_tests(metafunc):
     if metafunc.definition.get_closest_marker("both_databases") and "cli" in metafunc.fixturenames:
         metafunc.parametrize("database", ["sqlite", "postgres"])
+
+
+def pytest_collection_modifyitems(items):
+    """Files are handed out in order, so the long ones go first and no core waits at the end."""
+    places = {f"test_{name}": place for place, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 def pytest_sessionfinish():

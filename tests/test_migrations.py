@@ -14,6 +14,7 @@ from databases import contents, execute
 from tracker.storage import schema
 from tracker.storage.tables import Base
 from tracker.storage.workspace import Workspace
+from tracker.tasks import all_tasks
 
 ROOT = Path(__file__).parent.parent
 
@@ -32,13 +33,19 @@ def test_a_failed_upgrade_changes_nothing(cli, database):
     assert contents(db) == before
 
 
+def is_built_in(_, name, *others):
+    return not str(name).startswith("toy_")  # declared by the tests' own task
+
+
 @pytest.mark.both_databases
 def test_plain_alembic_makes_the_declared_tables(cli, database):
     subprocess.run(
         [sys.executable, "-m", "alembic", "-c", ROOT / "alembic.ini", "upgrade", "head"], check=True
     )
+    all_tasks()  # declares their tables
     with Workspace.locate().db.read() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+        context = MigrationContext.configure(connection, opts={"include_object": is_built_in})
+        assert compare_metadata(context, Base.metadata) == []
     tiny.add_model(cli)
     assert [row["name"] for row in cli.sql("select name from suites")] == ["ru-analogies"]
 
