@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+from contextlib import contextmanager
 from html import unescape
 from io import BytesIO
 from itertools import combinations
+from statistics import fmean, stdev
 from xml.etree import ElementTree
 
 import matplotlib as mpl
@@ -17,8 +19,11 @@ from conftest import Cli
 from PIL import Image
 
 import tracker
-from tracker.analysis.report.blocks import Cell, Heatmap, Panel, Plots, enumerated, percent
+from tracker.analysis.comparison import frames
+from tracker.analysis.report import contents
+from tracker.analysis.report.blocks import Cell, Heatmap, Panel, Plots, enumerated, percent, walk
 from tracker.analysis.report.figures import colours, render
+from tracker.analysis.selection import select_runs
 from tracker.tasks.analogies import report_offsets
 from tracker.tasks.analogies.pairs import unit
 from tracker.tasks.analogies.report_offsets import choose_pairs, draw_arrows, project
@@ -264,10 +269,28 @@ def test_mistakes_get_one_line_and_lose_nothing(cli):
     assert cli.sql("select * from analogy_summary")
 
 
-def findings(cli):
-    cli("report")
-    page = (cli.folder / "report.html").read_text("utf-8")
-    return unescape(" ".join(re.findall(r"<li>(.*?)</li>", page[: page.index("<nav>")])))
+def findings(page, dataset):
+    (items,) = re.findall(rf"<h3>\w+: {dataset}</h3>\s*<ul>(.*?)</ul>", page)
+    return unescape(" ".join(re.findall(r"<li>(.*?)</li>", items)))
+
+
+def section(page, dataset):
+    return re.search(rf"<h2>\w+: {dataset}</h2>(.*?)<h2>", page, re.S)[1]
+
+
+@contextmanager
+def new_folder(tmp_path_factory):
+    """Like the `cli` fixture, for a whole module."""
+    (folder := tmp_path_factory.mktemp("report") / "work").mkdir()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("TRACKER_MIRROR", "off")
+        yield Cli(folder)
+
+
+def add_data(cli, kind, name, lines):
+    (cli.folder / "data.tsv").write_text("\n".join(lines))
+    cli("data", "import", kind, "data.tsv", "--name", name)
 
 
 def related(noise, seed=0, pairs=40):
@@ -282,102 +305,225 @@ def related(noise, seed=0, pairs=40):
     }
 
 
-def run_models(cli, **models):
-    for name, vectors in models.items():
-        tiny.add_model(cli, name, vectors)
-    tiny.add_suite(cli, "suite", [(f"s{i}", f"t{i}") for i in range(40)], category="step")
-    options = (f"--model={name}" for name in models)
-    cli("run", "analogies", *options, "--suite", "suite", "--method", "3cosadd")
+STEPS = [(f"s{i}", f"t{i}") for i in range(40)]
+RATED = ["word1\tword2\tscore", *(f"s{i}\tt{i}\t{i % 7}" for i in range(40))]
 
 
-def test_a_clear_lead_is_called_significant(cli):
-    run_models(cli, noisy=related(3), clean=related(0))
-    found = findings(cli)
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    """A `Tracker` and its one page, with a dataset for each case."""
+    from gensim.models import FastText
+
+    with new_folder(tmp_path_factory) as cli:
+        lab = tracker.Tracker()
+        words = [f"w{i}{'ая' if i % 2 else 'ой'}" for i in range(120)]
+        known = [word for pair in tiny.PAIRS[:3] for word in pair]
+        models = {
+            "clean": related(0),
+            "whole": related(1.5),
+            "cut": dict(list(related(1.5).items())[:40]),
+            "one": related(1.5, seed=1),
+            "two": related(1.5, seed=2),
+            "noisy": related(3),
+            "hopeless": related(30),
+            "random": (words, np.random.default_rng(0).normal(size=(120, 8)).round(3)),
+            "tiny": tiny.VECTORS,
+            "subwords": FastText([[*known, "осло"]], vector_size=8, min_count=1, bucket=200),
+        }
+        for name, vectors in models.items():
+            lab.add_model(vectors, name)
+        for seed in (1, 2):
+            lab.add_model(related(1.5, seed), f"seed{seed}", group="recipe", params={"seed": seed})
+        for suite, (names, methods) in {
+            "clear": (["noisy", "clean"], ["3cosadd"]),
+            "chance": (["one", "two"], ["3cosadd"]),
+            "parent": (["whole", "cut"], ["3cosadd"]),
+            "baseline": (["noisy"], ["3cosadd", "spelling"]),
+            "replicates": (["recipe"], ["3cosadd", "3cosavg"]),
+            "leak": (["whole"], ["3cosadd", "3cosavg-insample"]),
+            "failing": (["hopeless"], ["3cosadd"]),
+        }.items():
+            tiny.add_suite(cli, suite, STEPS, category="step")
+            lab.run_analogies(names, methods, [suite])
+        tiny.add_suite(cli)
+        lab.run_analogies("subwords", suites="capitals")
+        lines = [f"capital\t{a}\t{b}" for a, b in tiny.PAIRS]
+        lines += ["lonely\tстол\tрим", "lonely\tстул\tосло"]  # known, but with no example
+        add_data(cli, "analogies", "lonely", ["category\tsource\ttarget", *lines])
+        lab.run_analogies("tiny", suites="lonely")
+        add_data(cli, "labels", "endings", ["word\tlabel", *(f"{w}\t{w[-2:]}" for w in words)])
+        cli("run", "classify", "--model", "random", "--task", "endings", "--classifier", "svm")
+        return lab, lab.report().read_text("utf-8")
+
+
+@pytest.fixture
+def page(cases):
+    return cases[1]
+
+
+def test_a_clear_lead_is_called_significant(page):
+    found = findings(page, "clear")
     assert "With 3cosadd, clean leads with 1.000" in found
     assert "It is significantly ahead of noisy" in found
 
 
-def test_a_chance_lead_is_not(cli):
-    run_models(cli, one=related(1.5, seed=1), two=related(1.5, seed=2))
-    found = findings(cli)
+def test_a_verdict_between_single_trainings_does_not_cover_retraining(page):
+    assert "does not cover retraining" in findings(page, "clear")
+
+
+def test_a_chance_lead_is_not_called_significant(page):
+    found = findings(page, "chance")
     assert "is not significantly ahead of" in found and "leads" not in found
 
 
-def test_a_cut_model_ties_with_its_parent(cli):
-    vectors = related(1.5)
-    run_models(cli, whole=vectors, cut=dict(list(vectors.items())[:40]))
-    found = findings(cli)
+def test_a_cut_model_ties_with_its_parent(page):
+    found = findings(page, "parent")
     assert "ties exactly with" in found and "significantly" not in found
 
 
-def test_a_baseline_is_named_as_one_and_never_leads(cli):
-    run_models(cli, model=related(3))
-    cli("run", "analogies", "--model=model", "--suite=suite", "--method=spelling")
-    found = findings(cli)
-    assert found.startswith("With 3cosadd, model scores 0.")
-    assert "model is significantly behind the spelling baseline (1.000)" in found
+def test_a_baseline_is_named_as_one_and_never_leads(page):
+    found = findings(page, "baseline")
+    assert found.startswith("With 3cosadd, noisy scores 0.")
+    assert "noisy is significantly behind the spelling baseline (1.000)" in found
+    assert "noisy with 3cosadd has the highest strict accuracy" in found
 
 
-def test_findings_name_replicates_by_their_group(cli):
-    run_models(cli, one=related(1.5, seed=1), two=related(1.5, seed=2))
-    for seed, name in enumerate(["one", "two"]):
-        cli("models", "edit", name, "--group", "recipe", "--param", f"seed={seed}")
-        cli("run", "analogies", "--model", name, "--suite=suite", "--method=3cosavg")
-    assert findings(cli).startswith("With recipe, 3cosavg ")
+def test_findings_name_replicates_by_their_group(page):
+    assert findings(page, "replicates").startswith("With recipe, 3cosavg ")
 
 
-def test_a_leaking_method_never_leads(cli):
-    run_models(cli, model=related(1.5))
-    cli("run", "analogies", "--model=model", "--suite=suite", "--method=3cosavg-insample")
-    assert findings(cli).startswith("With model, 3cosadd ")
+def test_a_leaking_method_never_leads(page):
+    found = findings(page, "leak")
+    assert found.startswith("With whole, 3cosadd ") and "insample" not in found
 
 
-def test_findings_name_a_failing_category_and_its_commonest_mistake(cli):
-    run_models(cli, model=related(30))
-    counts = cli.sql("select outcome, count(*) n from failed_analogies group by 1 order by 2 desc")
-    share = counts[0]["n"] / sum(row["n"] for row in counts)
-    assert counts[0]["outcome"] == "wrong"
+def test_findings_name_a_failing_category_and_its_commonest_mistake(cases):
+    lab, page = cases
+    outcomes = lab.sql("select outcome from failed_analogies where suite = 'failing'").outcome
+    shares = outcomes.value_counts(normalize=True)
+    assert shares.index[0] == "wrong"
     assert re.search(
-        rf"In step it gets \d% right. In {share:.0%} of the mistakes, the answer is another word",
-        findings(cli),
+        rf"In step it gets \d% right. In {shares.wrong:.0%} of the mistakes, the answer is another",
+        findings(page, "failing"),
     )
 
 
-def test_findings_say_when_spelling_beats_the_vectors(cli):
-    words = [f"w{i}{'ая' if i % 2 else 'ой'}" for i in range(120)]
-    vectors = np.random.default_rng(0).normal(size=(120, 8)).round(3)
-    tiny.add_model(cli, "model", dict(zip(words, vectors, strict=True)))
-    (cli.folder / "labels.tsv").write_text(
-        "\n".join(["word\tlabel", *(f"{w}\t{w[-2:]}" for w in words)])
-    )
-    cli("data", "import", "labels", "labels.tsv", "--name", "endings")
-    cli("run", "classify", "--model", "model", "--task", "endings", "--classifier", "svm")
-    assert "is significantly behind the spelling baseline (1.000)" in findings(cli)
+def test_findings_say_when_spelling_beats_the_vectors(page):
+    assert "is significantly behind the spelling baseline (1.000)" in findings(page, "endings")
 
 
-def test_arrows_leave_out_a_pair_that_cannot_be_answered(cli):
-    tiny.add_model(cli)
-    lines = [f"capital\t{a}\t{b}" for a, b in tiny.PAIRS]
-    lines += ["lonely\tстол\tрим", "lonely\tстул\tосло"]  # known, but with no example
-    (cli.folder / "suite.tsv").write_text("\n".join(["category\tsource\ttarget", *lines]))
-    cli("data", "import", "analogies", "suite.tsv", "--name", "capitals")
-    cli(*tiny.RUN)
-    assert "tiny can answer nothing in lonely" in findings(cli)
-    words = re.findall(r"<text.*?>(.*?)</text>", (cli.folder / "report.html").read_text("utf-8"))
+def test_arrows_leave_out_a_pair_that_cannot_be_answered(page):
+    assert "tiny can answer nothing in lonely" in findings(page, "lonely")
+    words = re.findall(r"<text.*?>(.*?)</text>", section(page, "lonely"))
     assert sorted(words) == sorted(word for pair in tiny.PAIRS[:3] for word in pair)
 
 
-def test_arrows_leave_out_an_answer_that_only_subwords_build(cli):
-    from gensim.models import FastText
+def test_arrows_leave_out_an_answer_that_only_subwords_build(page):
+    words = re.findall(r"<text.*?>(.*?)</text>", section(page, "capitals"))
+    assert sorted(words) == sorted(word for pair in tiny.PAIRS[:3] for word in pair)
 
-    words = [word for pair in tiny.PAIRS[:3] for word in pair]
-    FastText([[*words, "осло"]], vector_size=8, min_count=1, bucket=200, workers=1).save("ft.model")
-    cli("models", "add", "ft.model", "--name", "tiny")
-    tiny.add_suite(cli)
-    cli(*tiny.RUN)
-    cli("report")
-    drawn = re.findall(r"<text.*?>(.*?)</text>", (cli.folder / "report.html").read_text("utf-8"))
-    assert sorted(drawn) == sorted(words)
+
+@pytest.fixture(scope="module")
+def groups(tmp_path_factory):
+    """A `Tracker` and its page. `trained` has two seeds at three steps, of which the first two
+    are freed. `other` has other words, and both were run by a function that is then gone."""
+    with new_folder(tmp_path_factory) as cli:
+        lab = tracker.Tracker()
+        for step, noise in [(1, 3), (2, 0.8), (10, 1.2)]:
+            for seed in (0, 1):
+                about = {"params": {"seed": seed, "lr": 0.00025}, "metrics": {"loss": 900 / step}}
+                name = f"step{step}-{seed}"
+                lab.add_model(related(noise, seed), name, group="trained", step=step, **about)
+        lab.add_model(related(4) | {"extra": np.ones(20)}, "other", tags=["a", "b"], note=ODD)
+        tiny.add_suite(cli, "steps", STEPS)
+        tiny.add_suite(cli, "plugged", STEPS[:12])
+        add_data(cli, "similarity", "rated", RATED)
+        lab.run_analogies(["trained", "other"], ["3cosadd"], ["steps"])
+        cli("run", "similarity", "--model=trained", "--model=other")
+        script = (
+            "import tracker; tracker.Tracker().run_analogies("
+            "['step10-0', 'other'], [lambda a, a_star, b: b], ['plugged'])"
+        )
+        assert cli.python("-c", script).wait() == 0
+        for name in ("step1-0", "step1-1", "step2-0", "step2-1"):
+            lab.remove_model(name, keep_results=True)
+        assert "arrow" not in cli("report").stderr
+        return lab, (cli.folder / "report.html").read_text("utf-8")
+
+
+def mean_and_sd(lab, step, dataset="steps", metric="strict_accuracy"):
+    where = f"step = {step} and dataset = '{dataset}' and metric = '{metric}'"
+    values = lab.sql(f"select value from scores where {where}").value
+    return f"{fmean(values):z.3f} ± {stdev(values):.3f}"
+
+
+def test_replicates_are_a_mean_and_sd_and_freed_steps_leave_the_rest_tested(groups):
+    lab, page = groups
+    found = findings(page, "steps")
+    assert re.match(r"With 3cosadd, trained step 10 .*? 0\.\d+ ± 0\.\d+ \(accuracy", found)
+    assert "SD of 2 replicates" in found and "significantly ahead of other" in found
+    assert "retraining" not in found
+    row = ["trained step 1", "3cosadd", "2", mean_and_sd(lab, 1)]
+    assert row in [row[:4] for row in table_rows(page)]
+
+
+def test_findings_say_where_a_curve_peaks(groups):
+    lab, page = groups
+    first, peak, last = (f"{mean_and_sd(lab, step)} at step {step}" for step in (1, 2, 10))
+    assert f"goes from {first} to {last}, and peaks with {peak}." in findings(page, "steps")
+
+
+@pytest.mark.parametrize(("dataset", "score"), [("steps", "accuracy"), ("rated", "spearman")])
+def test_every_task_has_curves_of_scores_and_of_the_users_metrics(groups, dataset, score):
+    curves = section(groups[1], dataset).split("<h3>Curves</h3>")[1].split("</section>")[0]
+    panels = dict(re.findall(r'<p class="heading">(.*?)</p>(<svg.*?</svg>)', curves, re.S))
+    assert list(panels) == ["strict accuracy", score, "coverage", "loss"]
+    assert "800" in texts(panels["loss"]) and "Dashed: other" in curves
+
+
+def test_a_curve_is_the_mean_of_replicates_in_step_order(groups):
+    lab, workspace = groups[0], groups[0].workspace
+    (steps, _) = contents.contents(workspace, select_runs(workspace, ["trained"], "similarity"))
+    panel = next(block for block in walk([steps]) if isinstance(block, Plots)).panels[1]
+    panel.draw(axes := mpl.figure.Figure().add_subplot())
+    means = lab.sql(
+        "select step, avg(value) from scores where metric = 'spearman' and step > 0 "
+        "group by step order by step"
+    )
+    assert axes.lines[0].get_xydata() == pytest.approx(means.to_numpy())
+
+
+def test_params_tags_and_notes_are_listed(groups):
+    rows = table_rows(groups[1])
+    assert ["step2-1", "trained", "2", "lr=0.00025, seed=1", "loss=450.0", "", ""] in rows
+    assert ["other", "", "", "", "", "a, b", ODD] in rows
+
+
+def test_runs_of_an_absent_plugin_are_reported_untested(groups):
+    found = findings(groups[1], "plugged")
+    assert "With lambda, " in found and "could not be tested against" in found
+
+
+def test_a_report_takes_a_group(groups, tmp_path):
+    page = groups[0].report(tmp_path / "group.html", models="trained").read_text("utf-8")
+    assert "13 runs of 6 models" in page and ">other" not in page
+
+
+def test_more_runs_than_can_be_compared_are_cut_to_the_best(cli, monkeypatch):
+    monkeypatch.setattr(frames, "MOST_RUNS", 6)
+    monkeypatch.setattr(contents, "MOST_RUNS", 6)
+    monkeypatch.setattr(contents, "MOST_COMPARED", 2)
+    lab = tracker.Tracker()
+    for group, noise in {"poor": 9, "good": 0.5, "fair": 1.5}.items():
+        for seed in range(3):
+            lab.add_model(related(noise, seed), f"{group}{seed}", group=group)
+    tiny.add_suite(cli, "suite", STEPS[:12])
+    lab.run_analogies(["poor", "good", "fair"], ["3cosadd"], ["suite"])
+    assert "is the limit" in cli.error("compare")
+    page = lab.report().read_text("utf-8")
+    found = findings(page, "suite")
+    assert "Only 4 of 9 runs are compared" in found and "With 3cosadd, good " in found
+    assert "poor" not in found and ["poor", "3cosadd", "3"] in [r[:3] for r in table_rows(page)]
 
 
 @pytest.fixture(scope="module")

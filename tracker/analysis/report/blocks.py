@@ -5,10 +5,9 @@ written as PNG and SVG.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-import numpy as np
 import pandas as pd
 
 from tracker.table import Table
@@ -30,6 +29,7 @@ class Figure:
     title: str
     _: KW_ONLY
     notes: Sequence[str] = ()
+    legend: Mapping[str, str] = field(default_factory=dict)  # colours by name
 
 
 class Cell(NamedTuple):
@@ -48,32 +48,16 @@ class Heatmap(Figure):
 
 @dataclass(frozen=True)
 class Bars(Figure):
-    """For each row, one bar that is divided among the parts that `colours` names."""
+    """For each row, one bar that is divided among the parts that `legend` names."""
 
     shares: pd.DataFrame  # (rows, parts), indexed by label. Each row sums to 1
-    colours: Mapping[str, str]
-
-
-class Estimate(NamedTuple):
-    name: str
-    value: float
-    low: float  # both ends are NaN if there is no interval
-    high: float
-    remark: str
 
 
 @dataclass(frozen=True)
 class Intervals(Figure):
     """Scores with their 95% intervals on one scale, under headings."""
 
-    groups: Mapping[str, Sequence[Estimate]]
-
-    @property
-    def limits(self) -> tuple[float, float]:
-        points = [(e.value, e.low, e.high) for group in self.groups.values() for e in group]
-        low, high = float(np.nanmin(points)), float(np.nanmax(points))
-        margin = 0.03 * (high - low) or 0.01
-        return low - margin, high + margin
+    rows: pd.DataFrame  # heading, name, value, low and high (NaN for no interval), remark
 
 
 class Panel(NamedTuple):
@@ -120,6 +104,11 @@ def walk(blocks: Iterable[Block]) -> Iterator[Block]:
 def percent(share: float) -> str:
     """Only all is 100%, and only none is 0%."""
     return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
+def with_sd(mean: float, sd: float) -> str:
+    """A score, or the mean and SD of replicates."""
+    return f"{mean:z.3f}" if pd.isna(sd) else f"{mean:z.3f} ± {sd:.3f}"
 
 
 def enumerated(names: Iterable[str], most: int = 4) -> str:

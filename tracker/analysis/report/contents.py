@@ -4,11 +4,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
+from typing import Any
 
-from sqlalchemy import Label, func, select
+import pandas as pd
+from sqlalchemy import Label, String, func, select
 
-from tracker.analysis.report.blocks import Block, Folded, Section
+from tracker.analysis.comparison.frames import MOST_RUNS
+from tracker.analysis.comparison.replicates import row_names
+from tracker.analysis.remarks import method_label
+from tracker.analysis.report.blocks import Block, Finding, Folded, Section
 from tracker.analysis.report.ranking import ranking
+from tracker.analysis.report.scores import curves, score_table, stored_scores
 from tracker.analysis.selection import FinishedRun, revision_notes
 from tracker.storage.database import Database
 from tracker.storage.tables import Dataset, Run, StoredModel
@@ -17,6 +23,7 @@ from tracker.table import Table
 from tracker.wording import counted
 
 HASH = 12  # characters shown
+MOST_COMPARED = 30  # rows of a comparison, and methods
 
 
 def contents(workspace: Workspace, runs: Sequence[FinishedRun]) -> list[Section]:
@@ -44,34 +51,97 @@ def _dataset_section(workspace: Workspace, runs: list[FinishedRun]) -> Section:
     notes = revision_notes(latest)
     if stale := ", ".join(str(run.run_id) for run in runs if run.revision < revision):
         notes.append(f"This is revision {revision}. Runs on earlier ones are left out: {stale}.")
-    comparison, best_first = ranking(workspace, latest)
-    details = workspace.evaluations[runs[0].kind].report(workspace, best_first)
-    title = f"{runs[0].kind.capitalize()}: {runs[0].dataset}"
-    return Section(title, [*notes, Section("Comparison", comparison), *details])
+    task = workspace.evaluations[runs[0].kind]
+    scores = stored_scores(workspace.db, latest, task.shown)
+    compared, left_out = _shortlist(_without_freed_steps(workspace.db, latest), scores)
+    comparison, best_first = ranking(workspace, compared)
+    names = row_names(compared)
+    examples = {names[run.model]: run.model for run in reversed(best_first)}
+    if len(examples) < len(names):
+        comparison.append(
+            "In the task's details below, one model stands for each set of replicates."
+        )
+    blocks = [
+        Section("Comparison", [*left_out, *comparison, Folded("Every score", score_table(scores))]),
+        Section("Curves", curves(workspace.db, scores, runs[0].dataset)),
+        *task.report(workspace, [run for run in best_first if run.model in examples.values()]),
+    ]
+    return Section(f"{runs[0].kind.capitalize()}: {runs[0].dataset}", [*notes, *blocks])
+
+
+def _without_freed_steps(db: Database, runs: list[FinishedRun]) -> list[FinishedRun]:
+    """Such steps cannot be searched again on shared words, which would leave everyone untested."""
+    held = {name for (name,) in db.rows(select(StoredModel.name).where(StoredModel.has_vectors))}
+    steps = {(run.group, run.step) for run in runs if run.group and run.model in held}
+    groups = {group for group, _ in steps}
+    return [run for run in runs if run.group not in groups or (run.group, run.step) in steps]
+
+
+def _shortlist(
+    runs: list[FinishedRun], scores: pd.DataFrame
+) -> tuple[list[FinishedRun], list[Block]]:
+    """As many of the best runs as can be compared and read, and a finding if that is not all."""
+    names, models = row_names(runs), defaultdict(list)
+    for model, name in names.items():
+        models[name].append(model)
+    scores = scores[scores.name.isin(models)]
+    rows, methods = list(dict.fromkeys([*scores.name, *models])), scores.method.unique()
+    if len(rows) > MOST_COMPARED:
+        rows = list(scores.name[~scores.group.fillna(scores.name).duplicated()]) or rows
+    rows, surplus = rows[:MOST_COMPARED], set(methods[MOST_COMPARED:])
+    replicates = MOST_RUNS // (len(rows) + len({method_label(run) for run in runs} - surplus))
+    chosen = {model for name in rows for model in models[name][:replicates]}
+    kept = [run for run in runs if run.model in chosen and method_label(run) not in surplus]
+    text = (
+        f"Only {len(kept):,} of {len(runs):,} runs are compared: the best scores on the whole "
+        f"dataset, with at most {replicates} replicates each. The tests ignore that choice."
+    )
+    return kept, [Finding(text)] if len(kept) < len(runs) else []
 
 
 def _provenance(db: Database, chosen: Sequence[FinishedRun]) -> list[Block]:
-    runs = db.rows(select(Run).where(Run.id.in_(run.run_id for run in chosen)).order_by(Run.id))
-    m, d = StoredModel, Dataset
-    models = select(m.name.label("model"), m.words, m.dim.label("dimensions"), m.tagged)
-    models = models.add_columns(m.has_subwords.label("subwords"), m.origin, _hash(m))
+    run_ids, m, d = {run.run_id for run in chosen}, StoredModel, Dataset
+    runs = [run for run in db.rows(select(Run).order_by(Run.id)) if run.id in run_ids]
+    of_runs = m.id.in_({run.model_id for run in runs})
+    files = select(m.name.label("model"), m.words, m.dim.label("dimensions"), m.tagged)
+    files = files.add_columns(m.has_subwords.label("subwords"), m.origin, _hash(m))
+    about = select(m.name.label("model"), m.model_group.label("group"), m.step.cast(String))
+    about = about.add_columns(m.params, m.metrics, m.tags, m.note)
+    models = [db.table(query.where(of_runs).order_by(m.id)).frame() for query in (about, files)]
     datasets = select(d.name.label("dataset"), d.kind, d.revision, d.size, d.origin, _hash(d))
     versions = sorted({f"{name} {each}" for run in runs for name, each in run.versions.items()})
-    listed = [(str(r.id), r.kind, r.name, r.seed, f"{r.timings['compute']:.1f}") for r in runs]
+    listed = pd.DataFrame(
+        [(str(r.id), r.name, r.seed, f"{r.timings['compute']:.1f}", r.tags, r.note) for r in runs],
+        columns=["run", "name", "seed", "seconds", "tags", "note"],
+    )
     unfinished = select(Run.status, func.count()).where(Run.status != "finished")
     counts = db.rows(unfinished.group_by(Run.status).order_by(Run.status))
-    about = "The report holds the current run of each configuration."
+    scope = "The report holds the current run of each configuration."
     if counts:
-        about += f" Runs that it leaves out: {', '.join(f'{n} {status}' for status, n in counts)}."
+        scope += f" Runs that it leaves out: {', '.join(f'{n} {status}' for status, n in counts)}."
     return [
-        about,
-        db.table(models.where(m.id.in_({r.model_id for r in runs})).order_by(m.id), "Models"),
+        scope,
         db.table(datasets.where(d.id.in_({r.dataset_id for r in runs})).order_by(d.id), "Datasets"),
+        Folded("The models' params, tags and notes", _listing(models[0])),
+        Folded("The models' sizes and origins", _listing(models[1])),
+        Folded(counted(len(runs), "run"), _listing(listed)),
         f"Computed with {', '.join(versions)}.",
-        Folded(
-            counted(len(runs), "run"), [Table(["run", "kind", "name", "seed", "seconds"], listed)]
-        ),
     ]
+
+
+def _listing(frame: pd.DataFrame) -> list[Block]:
+    """A table without its empty columns, if it says more than names."""
+    frame = frame.map(_plain)
+    frame = frame.loc[:, frame.ne("").any()]
+    return [Table.of(frame)] if len(frame.columns) > 1 else []
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, dict):
+        value = [f"{key}={each}" for key, each in sorted(value.items())]
+    if isinstance(value, list):
+        return ", ".join(value)
+    return "" if pd.isna(value) else value
 
 
 def _hash(table: type[StoredModel | Dataset]) -> Label[str]:

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from math import ceil
@@ -17,16 +17,7 @@ from matplotlib.figure import Figure as Sheet
 from matplotlib.patches import Patch
 from matplotlib.transforms import Bbox
 
-from tracker.analysis.report.blocks import (
-    Bars,
-    Cell,
-    Estimate,
-    Figure,
-    Heatmap,
-    Intervals,
-    Panel,
-    Plots,
-)
+from tracker.analysis.report.blocks import Bars, Cell, Figure, Heatmap, Intervals, Panel, Plots
 from tracker.text.formats import shown
 
 DPI = 192
@@ -39,6 +30,7 @@ _ORANGES = "#762804", "#be4e0e", "#f49248", "#fcd0a2"
 _BLUES = "#f8fafd", "#bad6ee", "#68a6d6", "#2168ae", "#092e66"
 _SHADES = LinearSegmentedColormap.from_list("shades", [*_ORANGES, *_BLUES], N=255)
 _STYLE: dict[str, Any] = {
+    "axes.formatter.useoffset": False,
     "font.size": 9,
     "text.color": INK,
     "text.hinting": "no_hinting",  # quicker, and at this resolution as sharp
@@ -70,6 +62,9 @@ def render(figure: Figure, formats: Sequence[str] = ("png", "svg")) -> dict[str,
                 _intervals(sheet, figure)
             case Plots():
                 _plots(sheet, figure)
+        if figure.legend:
+            keys = [Patch(color=c, label=_wrapped(name, 30)) for name, c in figure.legend.items()]
+            sheet.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         body = sheet.get_tightbbox()  # in inches
         width, corners = max(body.width, 4.5), [(body.x0, body.y1 + 0.1), (body.x0, body.y0 - 0.1)]
         (left, above), (_, below) = np.array(corners) / sheet.get_size_inches()
@@ -114,7 +109,7 @@ def _wrapped(text: str, width: int) -> str:
     return "\n".join(line.strip() for line in lines)
 
 
-def _rows(sheet: Sheet, labels: Sequence[str], width: float, bold: Sequence[int] = ()) -> Axes:
+def _rows(sheet: Sheet, labels: Sequence[str], width: float, bold: Container[int] = ()) -> Axes:
     """Axes that fill the sheet, with row i from the top at y = i and its label on the left."""
     wrapped = [_wrapped(label[:LONGEST_LABEL], 45) for label in labels]
     lines = max(label.count("\n") + 1 for label in wrapped)
@@ -153,32 +148,24 @@ def _heatmap(sheet: Sheet, heatmap: Heatmap) -> None:
 
 def _bars(sheet: Sheet, bars: Bars) -> None:
     axes = _rows(sheet, list(bars.shares.index), 4.5)
-    for y, widths in enumerate(bars.shares[list(bars.colours)].to_numpy()):
+    for y, widths in enumerate(bars.shares[list(bars.legend)].to_numpy()):
         spans = list(zip(widths.cumsum() - widths, widths, strict=True))
-        axes.broken_barh(spans, (y - 0.35, 0.7), facecolors=list(bars.colours.values()))
+        axes.broken_barh(spans, (y - 0.35, 0.7), facecolors=list(bars.legend.values()))
     axes.set_xlim(0, 1)
-    keys = [Patch(color=colour, label=part) for part, colour in bars.colours.items()]
-    axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def _intervals(sheet: Sheet, intervals: Intervals) -> None:
-    labels: list[str] = []
-    headings, estimates = [], dict[int, Estimate]()
-    for heading, group in intervals.groups.items():
-        if heading:
-            headings.append(len(labels))
-            labels.append(heading)
-        estimates |= dict(enumerate(group, len(labels)))
-        labels += [estimate.name for estimate in group]
-    axes = _rows(sheet, labels, 3, headings)
-    _, values, lows, highs, _ = zip(*estimates.values(), strict=True)
-    axes.hlines(list(estimates), lows, highs, color=BLUE)
-    axes.scatter(values, list(estimates), color=BLUE, s=16)
-    axes.set(xlim=intervals.limits, axisbelow=True)
+    rows = intervals.rows
+    starts = ~rows.heading.duplicated().to_numpy()
+    places, headings = np.arange(len(rows)) + starts.cumsum(), np.flatnonzero(starts)
+    labels = np.insert(rows.name.to_numpy(object), headings, rows.heading[starts]).tolist()
+    axes = _rows(sheet, labels, 3, places[starts] - 1)
+    axes.hlines(places, rows.low, rows.high, color=BLUE)
+    axes.scatter(rows.value, places, color=BLUE, s=16, zorder=3)
     axes.locator_params("x", nbins=5)
     axes.grid(axis="x", color="#d5dae1")
-    for y, estimate in estimates.items():
-        text = f"{estimate.value:z.3f}   {shown(estimate.remark)}"
+    for y, value, remark in zip(places, rows.value, rows.remark, strict=True):
+        text = f"{value:z.3f}   {remark}"
         axes.text(1.03, y, text, transform=axes.get_yaxis_transform(), va="center")
 
 

@@ -16,7 +16,7 @@ from tracker.compute import ComputeContext
 from tracker.table import Table
 from tracker.text.formats import shown
 
-_NUMBER = re.compile(r"[-+<]?[\d.,]+%?( to .*)?|-|")
+_NUMBER = re.compile(r"[-+<]?[\d.,]+%?( (to|±) .*)?|-|")
 _LONG_WORD = re.compile(r"\S{18}")
 _COLUMNS = {"narrow": 4, "medium": 8, "wide": 14}  # of a heatmap, on each screen of report.css
 _STEM_BYTES = 180  # file systems allow 255

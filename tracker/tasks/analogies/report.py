@@ -1,24 +1,14 @@
 """The report on an analogy suite: Korogodina et al. 2020, Figures 1 and 2, and section 7."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
 
 import pandas as pd
 
 from tracker.analysis.comparison import compare_runs
-from tracker.analysis.comparison.paired import Result
 from tracker.analysis.remarks import leak_notes, method_label
-from tracker.analysis.report.blocks import (
-    Block,
-    Cell,
-    Finding,
-    Heatmap,
-    Section,
-    limit_note,
-    percent,
-)
+from tracker.analysis.report.blocks import Block, Cell, Heatmap, Section, limit_note, percent
 from tracker.analysis.selection import FinishedRun
-from tracker.analysis.statistics import ALPHA, Interval, holm
+from tracker.analysis.statistics import ALPHA, holm
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.tasks.analogies.comparison import compare
@@ -35,7 +25,6 @@ AVERAGED, SINGLE = "3cosavg", "3cosadd"
 LARGEST_GAIN = 0.4  # gets the full shade
 
 Labels = dict[str, str]  # by the category's name
-Key = TypeVar("Key")
 
 
 def report(workspace: Workspace, runs: Sequence[FinishedRun]) -> list[Block]:
@@ -65,11 +54,6 @@ def _accuracy(
     summaries = summary_scores(workspace.db, [run.run_id for run in runs])
     strict = dict(zip(summaries.run_id, summaries.strict_accuracy, strict=True))
     found |= {(run_id, "strict", ""): Cell(f"{s:.2f}", s) for run_id, s in strict.items()}
-    most = max(runs, key=lambda run: (not (run.leaks or run.is_baseline), strict[run.run_id]))
-    solved = Finding(
-        f"If unanswerable questions count as wrong, {most.model} with {method_label(most)} solves "
-        f"the most of the suite: its strict accuracy is {strict[most.run_id]:.3f}."
-    )
     marked = {category.name for category in suite if category.needs_forms} & set(drawn)
     rows = {("category", c): f"{label}†" if c in marked else label for c, label in drawn.items()}
     rows |= {("group", g): f"Mean of {g}" for g in scores.category[scores.level == "group"]}
@@ -100,11 +84,11 @@ def _accuracy(
     )
     models = list(dict.fromkeys(run.model for run in runs))
     if len(models) == 1:
-        return [solved, about, heatmap(models[0], {method_label(run): run for run in runs})]
+        return [about, heatmap(models[0], {method_label(run): run for run in runs})]
     by_method: dict[str, dict[str, FinishedRun]] = {method_label(run): {} for run in runs}
     for run in sorted(runs, key=lambda run: models.index(run.model)):
         by_method[method_label(run)][run.model] = run
-    return [solved, about, *map(heatmap, by_method, by_method.values())]
+    return [about, *map(heatmap, by_method, by_method.values())]
 
 
 def _cell(accuracy: float, coverage: float, in_mean: bool | None) -> Cell:
@@ -119,93 +103,54 @@ def _cell(accuracy: float, coverage: float, in_mean: bool | None) -> Cell:
 def _averaging(
     workspace: Workspace, runs: Sequence[FinishedRun], drawn: Labels, cut: list[str]
 ) -> list[Block]:
-    run_of, unfair = {(r.model, r.method): r for r in runs}, [Outcome.oov, Outcome.answer_is_input]
-    found = {
-        run.model: compare(workspace, [run, run_of[run.model, SINGLE]], unscored=unfair)
-        for run in runs
-        if run.method == AVERAGED and (run.model, SINGLE) in run_of
-    }
-    if not found:
+    if (gains := _gains(workspace, runs)).empty:
         return []
-    means = _gains({model: comparison.headline for model, comparison in found.items()})
-    gains = _gains(
-        {
-            (part.category, model): part
-            for model, comparison in found.items()
-            for part in comparison.parts
-            if part.level == "category" and part.category in drawn
-        }
-    )
-    rows = [
-        (
-            model,
-            g.compared,
-            g.single,
-            g.averaged,
-            f"{g.gain.value:+z.3f}",
-            f"{g.gain.low:+z.3f} to {g.gain.high:+z.3f}",
-            g.significant,
+    signed = "{:+z.3f}".format
+    gains["95% interval"] = gains.low.map(signed) + " to " + gains.high.map(signed)
+    means = gains[gains.category.isna()].assign(gain=gains.value.map(signed))
+    means = means[["model", "compared", SINGLE, AVERAGED, "gain", "95% interval", "significant"]]
+    found = {
+        (g["category"], g["model"]): Cell(
+            f"{g['value']:+z.2f}{'*' if g['significant'] else ''}",
+            g["value"] / LARGEST_GAIN if g["in_mean"] else None,
+            g["compared"],
         )
-        for model, g in means.items()
-    ]
-    columns = [
-        "model",
-        "questions compared",
-        SINGLE,
-        AVERAGED,
-        "gain",
-        "95% interval",
-        "significant",
-    ]
-    cells = [[gains[c, m].cell if (c, m) in gains else Cell() for m in found] for c in drawn]
+        for g in gains.dropna(subset="category").to_dict("records")
+    }
+    models, suite = list(gains.model.unique()), runs[0].dataset
+    cells = [[found.get((category, model), Cell()) for model in models] for category in drawn]
     tests = f"at {ALPHA:.0%} after Holm's correction"
     notes = [
         "Blue: averaging helps. Orange: it hurts. Grey: outside the mean.",
-        f"A star marks a gain or loss that is significant {tests} over all {len(gains)}.",
+        f"A star marks a gain or loss that is significant {tests} over all {len(found)}.",
         f"Percentages are the share of {SINGLE}'s questions that were compared.",
         *cut,
     ]
-    suite = runs[0].dataset
     title = f"Accuracy of {AVERAGED} minus {SINGLE} on {suite}"
-    blocks: list[Block] = [
+    return [
         f"{SINGLE} takes its offset from one example pair, and {AVERAGED} from the mean of the "
         "other pairs. Both are scored here on the same targets. Questions whose answer is one of "
         f"their own input words are left out: {SINGLE} may not give that answer, so they would "
-        "flatter averaging."
-    ]
-    if rows:
-        blocks.append(Table(columns, rows, "Mean over categories", [f"Tests are {tests}."]))
-    return [
-        *blocks,
-        Heatmap(f"gain {suite}", title, list(drawn.values()), list(found), cells, notes=notes),
+        "flatter averaging.",
+        *([Table.of(means, "Mean over categories", [f"Tests are {tests}."])] if len(means) else []),
+        Heatmap(f"gain {suite}", title, list(drawn.values()), models, cells, notes=notes),
     ]
 
 
-class _Gain(NamedTuple):
-    averaged: float
-    single: float
-    gain: Interval
-    significant: bool
-    result: Result
-
-    @property
-    def compared(self) -> str:
-        return percent(self.result.scored[1] / self.result.total[1])
-
-    @property
-    def cell(self) -> Cell:
-        text = f"{self.gain.value:+z.2f}{'*' if self.significant else ''}"
-        shade = self.gain.value / LARGEST_GAIN if self.result.in_mean else None
-        return Cell(text, shade, self.compared)
-
-
-def _gains(results: dict[Key, Result]) -> dict[Key, _Gain]:
-    """Of the first run over the second, where there is a score, as one family of tests."""
-    scores = {key: result.scores for key, result in results.items() if result.scores}
-    tests = [each.difference(0, 1) for each in scores.values()]
-    return {
-        key: _Gain(each.shares[0], each.shares[1], gain, p < ALPHA, results[key])
-        for (key, each), (gain, _), p in zip(
-            scores.items(), tests, holm([p for _, p in tests]), strict=True
-        )
-    }
+def _gains(workspace: Workspace, runs: Sequence[FinishedRun]) -> pd.DataFrame:
+    """For each model, a row for each category and one for their mean, corrected apart."""
+    run_of, unfair = {(r.model, r.method): r for r in runs}, [Outcome.oov, Outcome.answer_is_input]
+    rows = []
+    for run in runs:
+        if run.method == AVERAGED and (single := run_of.get((run.model, SINGLE))):
+            paired = compare(workspace, [run, single], unscored=unfair)
+            for part in (paired.headline, *paired.parts):
+                if part.scores and part.level != "group":
+                    gain, p = part.scores.difference(0, 1)
+                    place = run.model, part.category, part.in_mean
+                    compared = percent(part.scored[1] / part.total[1])
+                    rows.append((*place, compared, *part.scores.shares, *gain, p))
+    columns = ["model", "category", "in_mean", "compared", AVERAGED, SINGLE]
+    gains = pd.DataFrame(rows, columns=[*columns, "value", "low", "high", "p"])
+    p_holm = gains.groupby(gains.category.isna()).p.transform(lambda p: holm(p.tolist()))
+    return gains.assign(significant=p_holm < ALPHA)

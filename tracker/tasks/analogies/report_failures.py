@@ -65,7 +65,7 @@ def failures(
         worst = FailedQuestions(db, [run]).by_pair("target", WORST)
         worst = worst.drop(columns=["suite", "share"])
         return [
-            Bars(name, title, own, colours, notes=cut),
+            Bars(name, title, own, legend=colours, notes=cut),
             _examples(db, run, labels),
             Folded("The pairs that fail most", [Table.of(worst)] if len(worst) else []),
         ]
@@ -79,7 +79,7 @@ def failures(
     return [
         *map(Finding, _findings(best, counts[counts.run_id == best.run_id], labels)),
         Table(["outcome", "meaning"], meanings, "A question gets the first outcome that applies"),
-        Bars(f"outcomes {suite}", f"Outcomes on {suite}", means, colours, notes=notes),
+        Bars(f"outcomes {suite}", f"Outcomes on {suite}", means, legend=colours, notes=notes),
         *in_detail(best),
         *(Folded(f"The same for {run.model}", in_detail(run)) for run in others),
     ]

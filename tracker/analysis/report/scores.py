@@ -1,0 +1,132 @@
+"""The runs' stored scores, which need no vectors: as a table, and as curves over steps."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+from matplotlib.axes import Axes
+from sqlalchemy import select
+
+from tracker.analysis.comparison.replicates import row_names
+from tracker.analysis.remarks import method_label
+from tracker.analysis.report.blocks import Block, Finding, Panel, Plots, limit_note, with_sd
+from tracker.analysis.report.figures import BLUE, FAINT, RED
+from tracker.analysis.selection import FinishedRun
+from tracker.storage.database import Database
+from tracker.storage.tables import Run, RunMetric, StoredModel
+from tracker.table import Table
+
+COLOURS = BLUE, "#e08214", "#3a9b7a", RED, "#8a5fb0", "#56b4e9", "#8c6d31", "#e377c2"
+MOST_METRICS = 8  # of the user's own
+
+
+def stored_scores(db: Database, runs: list[FinishedRun], metrics: Sequence[str]) -> pd.DataFrame:
+    """A row for each name, method and metric, with the `mean` and `std` of its `count` replicates.
+
+    The best by the first metric comes first, and methods that leak last. Baselines have no row.
+    """
+    names = row_names(runs)
+    columns = ["name", "group", "step", "method", "leaks"]
+    rows = {r.run_id: (names[r.model], r.group, r.step, method_label(r), r.leaks) for r in runs}
+    query = select(RunMetric).join(Run).where(Run.dataset_id == runs[0].dataset_id)
+    found = db.rows(query.where(RunMetric.metric.in_(metrics)))
+    values = [(*rows[row.run_id], row.metric, row.value) for row in found if row.run_id in rows]
+    frame = pd.DataFrame(values, columns=[*columns, "metric", "value"])
+    scores = _pooled(frame.assign(metric=pd.Categorical(frame.metric, metrics)), columns)
+    return scores.sort_values(["metric", "leaks", "mean"], ascending=[True, True, False])
+
+
+def _pooled(values: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    replicates = values.groupby([*keys, "metric"], dropna=False, observed=True).value
+    return replicates.agg(["mean", "std", "count"]).reset_index()
+
+
+def score_table(scores: pd.DataFrame) -> list[Block]:
+    if scores.empty:
+        return []
+    scores = scores.assign(text=list(map(with_sd, scores["mean"], scores["std"])))
+    best, rows = scores.iloc[0], scores.groupby(["name", "method"], sort=False)["count"].max()
+    table = rows.to_frame("replicates").join(
+        scores.pivot(index=["name", "method"], columns="metric", values="text")
+    )
+    table = table.rename(columns=_spaced).rename_axis(["model", "method"]).reset_index()
+    subject = " with ".join(filter(None, [best["name"], best.method]))
+    note = "Each model is scored with all its words. Replicates give their mean ± SD."
+    return [
+        Finding(
+            f"On the whole dataset, shared or not, {subject} has the highest "
+            f"{_spaced(best.metric)}: {best.text}."
+        ),
+        Table.of(table.loc[:, table.ne("").any()], "", [note]),
+    ]
+
+
+def curves(db: Database, scores: pd.DataFrame, dataset: str) -> list[Block]:
+    """For the best groups, a figure for each method, and one of the metrics that the user gave."""
+    stepped = scores.dropna(subset=["group", "step"])
+    stepped = stepped[stepped.groupby("group").step.transform("nunique") > 1]
+    if stepped.empty:
+        return []
+    groups = stepped.group.unique()
+    colours = dict(zip(sorted(groups[: len(COLOURS)]), COLOURS, strict=False))
+    m = StoredModel
+    models = db.rows(select(m).where(m.model_group.in_(colours), m.step.is_not(None)))
+    unit = "layer" if all(row.params.get("layer") == row.step for row in models) else "step"
+    stepped = stepped[stepped.group.isin(colours)]
+
+    def figure(subject: str, points: pd.DataFrame, notes: list[str]) -> Plots:
+        legend = {
+            group: colours[group] for group in sorted(set(points.group.dropna()) & {*colours})
+        }
+        if points["std"].notna().any():
+            notes = [*notes, "A line is the mean of replicates, and its band is ± 1 SD."]
+        panels = [
+            Panel(_spaced(str(metric)), partial(_draw, own, legend, unit))
+            for metric, own in points.groupby("metric", observed=True)
+        ]
+        title = f"{subject} on {dataset}, by {unit}"
+        return Plots(f"curves {dataset} {subject}", title, panels, notes=notes, legend=legend)
+
+    figures = []
+    for method, points in stepped.groupby("method", sort=False):
+        fixed = scores[scores.step.isna() & (scores.method == method)]
+        best = fixed[fixed.name.isin(fixed.name[:1])].assign(group=None)
+        notes = [f"Dashed: {name}, the best model without steps." for name in best.name[:1]]
+        figures.append(figure(str(method) or "Scores", pd.concat([points, best]), notes))
+    given = [(row.model_group, row.step, *each) for row in models for each in row.metrics.items()]
+    if given:
+        points = pd.DataFrame(given, columns=["group", "step", "metric", "value"])
+        metrics = points.metric.unique()
+        points = _pooled(points[points.metric.isin(metrics[:MOST_METRICS])], ["group", "step"])
+        notes = limit_note(MOST_METRICS, len(metrics), "metrics")
+        figures.insert(1, figure("Metrics given with the models", points, notes))
+    return [_peak(stepped, unit), *limit_note(len(COLOURS), len(groups), "groups"), *figures]
+
+
+def _peak(stepped: pd.DataFrame, unit: str) -> Finding:
+    best, keys = stepped.iloc[0], ["group", "method", "metric"]
+    curve = stepped[(stepped[keys] == best[keys]).all(axis=1)].sort_values("step")
+    first, peak, last = (
+        f"{with_sd(point['mean'], point['std'])} at {unit} {point.step:.0f}"
+        for point in (curve.iloc[0], best, curve.iloc[-1])
+    )
+    subject = " with ".join(filter(None, [best.group, best.method]))
+    text = f"The {_spaced(best.metric)} of {subject} goes from {first} to {last}"
+    return Finding(f"{text}." if peak in (first, last) else f"{text}, and peaks with {peak}.")
+
+
+def _draw(points: pd.DataFrame, colours: dict[str, str], unit: str, axes: Axes) -> None:
+    for group, colour in colours.items():
+        own = points[points.group == group].sort_values("step")
+        step, mean, sd = own[["step", "mean", "std"]].to_numpy(float).T
+        axes.plot(step, mean, "o-", color=colour, markersize=3 if len(step) < 30 else 1)
+        axes.fill_between(step, mean - sd, mean + sd, color=colour, alpha=0.15, linewidth=0)
+    for level in points["mean"][points.group.isna()]:
+        axes.axhline(level, color=FAINT, linestyle="--", linewidth=1)
+    axes.locator_params("x", integer=True, nbins=6, min_n_ticks=1)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_xlabel(unit)
+
+
+def _spaced(metric: str) -> str:
+    return metric.replace("_", " ").replace(" f1", " F1")
