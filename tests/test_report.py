@@ -8,6 +8,7 @@ from html import unescape
 from io import BytesIO
 from itertools import combinations
 from statistics import fmean, stdev
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 import matplotlib as mpl
@@ -19,6 +20,7 @@ from conftest import Cli
 from PIL import Image
 
 import tracker
+from tracker import plugins
 from tracker.analysis.comparison import frames
 from tracker.analysis.report import contents
 from tracker.analysis.report.blocks import Cell, Heatmap, Panel, Plots, enumerated, percent, walk
@@ -142,6 +144,10 @@ def drawn(cli, stem):
     return texts((cli.folder / "figures" / f"{stem}.svg").read_text("utf-8"))
 
 
+def figure(page, title):
+    return page[page.index(f"<figcaption>{title}") :].split("</figure>")[0]
+
+
 def table_rows(page):
     rows = re.findall(r"<tr>(<td.*?)</tr>", page)
     return [list(map(unescape, re.findall(r"<td.*?>(.*?)</td>", row))) for row in rows]
@@ -207,12 +213,12 @@ def test_a_huge_suite_is_capped_and_lost_vectors_cost_only_the_arrows(cli):
     cli("data", "import", "analogies", "many.tsv", "--name", "many")
     cli(*tiny.RUN, "--suite", "many")
     shutil.rmtree(cli.folder / "tracker-store" / "models")
-    assert "no arrow plots of tiny" in cli("report", "--figures", "figures").stderr
+    assert "no arrow plots of tiny" in cli("report").stderr
     page = (cli.folder / "report.html").read_text("utf-8")
     assert "tiny is not drawn" in page and "Analogies: capitals" in page
-    labels = drawn(cli, "accuracy-many-tiny")
-    assert "c39" in labels and "c40" not in labels
-    assert "Only the first 40 of 45 categories are drawn." in labels
+    heatmap = figure(page, "Accuracy of tiny on many")
+    assert "<th>c39</th>" in heatmap and "<th>c40</th>" not in heatmap
+    assert "Only the first 40 of 45 categories are drawn." in heatmap
 
 
 def test_a_report_needs_no_analogies_and_merges_rare_classes(cli):
@@ -229,7 +235,7 @@ def test_a_report_needs_no_analogies_and_merges_rare_classes(cli):
     (score,) = cli.json(
         "run", "classify", "--model", "model", "--task", "labels", "--classifier", "svm"
     )
-    cli("report", "--output", "new/отчёт.html", "--figures", "figures")
+    cli("report", "--output", "new/отчёт.html")
     page = (cli.folder / "new" / "отчёт.html").read_text("utf-8")
     assert "Analogies" not in page
     measures = [f"{score[f'{m}_f1']:.3f}" for m in ("weighted", "macro", "majority", "spelling")]
@@ -241,8 +247,14 @@ def test_a_report_needs_no_analogies_and_merges_rare_classes(cli):
         "30",
         "100%",
     ] in table_rows(page)
-    confusion = drawn(cli, "confusion-labels-model-svm")
-    assert confusion.count("(2 others)") == confusion.count("$class00") == 2
+    widest = figure(page, "labels: model, svm").split('<div class="layout')[-1]
+    confusion = re.findall(r"<t[hd][^>]*>([^<]+)", widest)
+    rows, columns = (
+        re.findall(r"<th>(.*?)</th>", "".join(re.findall(pattern, widest)))
+        for pattern in (r"\n *<tr>.*", r"<thead>.*")
+    )
+    assert rows == 2 * columns and len(columns) == 20  # in two tables
+    assert {"(2 others)", "$class00"} < set(columns)
     assert sum(int(text) for text in confusion if text.isdecimal()) == 126
 
 
@@ -282,9 +294,9 @@ def section(page, dataset):
 def new_folder(tmp_path_factory):
     """Like the `cli` fixture, for a whole module."""
     (folder := tmp_path_factory.mktemp("report") / "work").mkdir()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setenv("TRACKER_MIRROR", "off")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.chdir(folder)
+        monkeypatch.setenv("TRACKER_MIRROR", "off")
         yield Cli(folder)
 
 
@@ -318,13 +330,15 @@ def cases(tmp_path_factory):
         lab = tracker.Tracker()
         words = [f"w{i}{'ая' if i % 2 else 'ой'}" for i in range(120)]
         known = [word for pair in tiny.PAIRS[:3] for word in pair]
+        clean, noisy = related(0), related(3)
         models = {
-            "clean": related(0),
+            "clean": clean,
+            "near": {w: clean[f"s{w[1:]}"] + v / 4 for w, v in noisy.items()},
             "whole": related(1.5),
             "cut": dict(list(related(1.5).items())[:40]),
             "one": related(1.5, seed=1),
             "two": related(1.5, seed=2),
-            "noisy": related(3),
+            "noisy": noisy,
             "hopeless": related(30),
             "random": (words, np.random.default_rng(0).normal(size=(120, 8)).round(3)),
             "tiny": tiny.VECTORS,
@@ -341,6 +355,7 @@ def cases(tmp_path_factory):
             "baseline": (["noisy"], ["3cosadd", "spelling"]),
             "replicates": (["recipe"], ["3cosadd", "3cosavg"]),
             "leak": (["whole"], ["3cosadd", "3cosavg-insample"]),
+            "split": (["clean", "near"], ["3cosadd", "only-b"]),
             "failing": (["hopeless"], ["3cosadd"]),
         }.items():
             tiny.add_suite(cli, suite, STEPS, category="step")
@@ -385,11 +400,16 @@ def test_a_baseline_is_named_as_one_and_never_leads(page):
     found = findings(page, "baseline")
     assert found.startswith("With 3cosadd, noisy scores 0.")
     assert "noisy is significantly behind the spelling baseline (1.000)" in found
-    assert "noisy with 3cosadd has the highest strict accuracy" in found
+    assert "noisy with 3cosadd comes first" in found
 
 
 def test_findings_name_replicates_by_their_group(page):
     assert findings(page, "replicates").startswith("With recipe, 3cosavg ")
+
+
+def test_a_method_with_another_leader_is_named(page):
+    found = findings(page, "split")
+    assert found.startswith("With 3cosadd, clean ") and "With only-b, near " in found
 
 
 def test_a_leaking_method_never_leads(page):
@@ -440,11 +460,8 @@ def groups(tmp_path_factory):
         add_data(cli, "similarity", "rated", RATED)
         lab.run_analogies(["trained", "other"], ["3cosadd"], ["steps"])
         cli("run", "similarity", "--model=trained", "--model=other")
-        script = (
-            "import tracker; tracker.Tracker().run_analogies("
-            "['step10-0', 'other'], [lambda a, a_star, b: b], ['plugged'])"
-        )
-        assert cli.python("-c", script).wait() == 0
+        with patch.dict(plugins._given):
+            lab.run_analogies(["step10-0", "other"], [lambda a, a_star, b: b], ["plugged"])
         for name in ("step1-0", "step1-1", "step2-0", "step2-1"):
             lab.remove_model(name, keep_results=True)
         assert "arrow" not in cli("report").stderr
@@ -467,17 +484,17 @@ def test_replicates_are_a_mean_and_sd_and_freed_steps_leave_the_rest_tested(grou
     assert row in [row[:4] for row in table_rows(page)]
 
 
-def test_findings_say_where_a_curve_peaks(groups):
+def test_findings_name_the_best_step_even_if_it_is_freed(groups):
     lab, page = groups
-    first, peak, last = (f"{mean_and_sd(lab, step)} at step {step}" for step in (1, 2, 10))
-    assert f"goes from {first} to {last}, and peaks with {peak}." in findings(page, "steps")
+    expected = f"trained step 2 with 3cosadd comes first: {mean_and_sd(lab, 2)}."
+    assert expected in findings(page, "steps")
 
 
 @pytest.mark.parametrize(("dataset", "score"), [("steps", "accuracy"), ("rated", "spearman")])
 def test_every_task_has_curves_of_scores_and_of_the_users_metrics(groups, dataset, score):
     curves = section(groups[1], dataset).split("<h3>Curves</h3>")[1].split("</section>")[0]
     panels = dict(re.findall(r'<p class="heading">(.*?)</p>(<svg.*?</svg>)', curves, re.S))
-    assert list(panels) == ["strict accuracy", score, "coverage", "loss"]
+    assert list(panels) == ["strict accuracy", score, "loss"]
     assert "800" in texts(panels["loss"]) and "Dashed: other" in curves
 
 
@@ -495,8 +512,8 @@ def test_a_curve_is_the_mean_of_replicates_in_step_order(groups):
 
 def test_params_tags_and_notes_are_listed(groups):
     rows = table_rows(groups[1])
-    assert ["step2-1", "trained", "2", "lr=0.00025, seed=1", "loss=450.0", "", ""] in rows
-    assert ["other", "", "", "", "", "a, b", ODD] in rows
+    assert ["step2-1", "trained", "2", "dim=20, lr=0.00025, seed=1", "loss=450", "", ""] in rows
+    assert ["other", "", "", "dim=20", "", "a, b", ODD] in rows
 
 
 def test_runs_of_an_absent_plugin_are_reported_untested(groups):
@@ -529,35 +546,32 @@ def test_more_runs_than_can_be_compared_are_cut_to_the_best(cli, monkeypatch):
 @pytest.fixture(scope="module")
 def crowded(tmp_path_factory):
     """A folder with its report: ten models with long names, on every kind of dataset."""
-    (folder := tmp_path_factory.mktemp("crowded") / "work").mkdir()
-    cli = Cli(folder)
     files = {
         "analogies": ["category_group\tcategory\tsource\ttarget"]
         + [f"{LONG}{i // 20}\t{'ж' * 50}{i // 10}\ts{i}\tt{i}" for i in range(40)],
         "labels": ["word\tlabel", *(f"{s}{i}\t{LONG}{i % 5}" for i in range(40) for s in "st")],
-        "similarity": ["word1\tword2\tscore", *(f"s{i}\tt{i}\t{i % 7}" for i in range(40))],
+        "similarity": RATED,
     }
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder)
-        patch.setenv("TRACKER_MIRROR", "off")
-        names = [ODD, *(f"{LONG.replace('_', '')}_{i}" for i in range(9))]
+    with new_folder(tmp_path_factory) as cli:
+        lab, names = tracker.Tracker(), [ODD, *(f"{LONG.replace('_', '')}_{i}" for i in range(9))]
         for i, name in enumerate(names):
-            tiny.add_model(cli, name, related(1 + i / 4, seed=i))
+            about = {"params": {LONG: LONG}, "metrics": {ODD: i}, "tags": [LONG], "note": ODD}
+            lab.add_model(related(1 + i / 4, seed=i), name, group=ODD + LONG, step=i, **about)
         for kind, lines in files.items():
-            (folder / "data.tsv").write_text("\n".join(lines))
-            cli("data", "import", kind, "data.tsv", "--name", kind)
+            add_data(cli, kind, kind, lines)
         models = [f"--model={name}" for name in names]
         cli(
             "run", "analogies", *models, "--suite=analogies", "--method=3cosadd", "--method=3cosavg"
         )
         cli("run", "classify", *models[:2], "--task=labels", "--classifier=svm")
         cli("run", "similarity", *models)
-        return tracker.Tracker().report()
+        with patch.object(report_offsets, "MOST_CATEGORIES", 1):  # each plot takes its time
+            return lab.report()
 
 
 def test_every_category_has_examples(crowded):
     page = crowded.read_text("utf-8")
-    examples = page[page.index("<figcaption>Mistakes of") :].split("</figure>")[0]
+    examples = figure(page, "Mistakes of")
     assert {row[0] for row in table_rows(examples) if row[0]} == {
         f"{'ж' * 50}{i}" for i in range(4)
     }
@@ -567,7 +581,7 @@ def test_a_groups_subtotal_is_the_mean_of_its_categories(crowded):
     scores = tracker.Tracker(crowded.parent).sql("select * from analogy_scores")
     means = scores[scores.method == "3cosadd"].groupby(["category_group", "model"]).accuracy.mean()
     page = crowded.read_text("utf-8")
-    heatmap = page[page.index("<figcaption>Accuracy of 3cosadd") :].split("</figure>")[0]
+    heatmap = figure(page, "Accuracy of 3cosadd")
     for group in (f"{LONG}0", f"{LONG}1"):
         row = re.findall(rf"<th>Mean of {group}</th>(.*?)</tr>", heatmap)[
             -1
@@ -596,12 +610,18 @@ def browser():
         )
 
 
-def test_the_page_renders_with_no_error_and_no_request(browser, crowded):
+@pytest.fixture(scope="module")
+def opened(browser, crowded):
     page, requests, complaints = browser.new_page(), [], []
     page.on("request", lambda request: requests.append(request.url))
     for event in ("console", "pageerror"):
         page.on(event, lambda complaint: complaints.append(complaint))
     page.goto(crowded.as_uri())
+    return page, requests, complaints
+
+
+def test_the_page_renders_with_no_error_and_no_request(opened, crowded):
+    page, requests, complaints = opened
     assert (requests, complaints) == ([crowded.as_uri()], [])
     assert page.evaluate("document.characterSet") == "UTF-8"
     assert page.locator("script, i, main b").count() == 0
@@ -630,9 +650,9 @@ CUT_OFF = """() => {
 
 
 @pytest.mark.parametrize("width", [390, 781, 1280])
-def test_nothing_is_cut_off(browser, crowded, width):
-    page = browser.new_page(viewport={"width": width, "height": 800})
-    page.goto(crowded.as_uri())
+def test_nothing_is_cut_off(opened, width):
+    page = opened[0]
+    page.set_viewport_size({"width": width, "height": 800})
     assert page.evaluate(CUT_OFF) == []
     assert page.evaluate("document.documentElement.scrollWidth") == width
     accuracy = page.locator("figure", has_text="Accuracy of 3cosadd")

@@ -21,7 +21,7 @@ def tables(found: Comparison, dataset: str, *, detail: bool, narrowed: bool) -> 
     notes = [*found.notes, f"Coverage is the share of all {found.unit} that a run can answer."]
     if "beats" in last.columns:
         notes.append("Beats: the rows that it is significantly better than.")
-    shown += [last.noting(*notes), *_differences(found, dataset, "dataset", detail)]
+    shown += [last.noting(*notes), *difference_tables(found, dataset, "dataset", detail)]
     if len(measured := scores.dropna(subset=found.extras, how="all")):
         columns = ["model", "method", *found.extras]
         shown.append(Table.of(in_step_order(measured)[columns], f"{dataset}: untested measures"))
@@ -30,9 +30,9 @@ def tables(found: Comparison, dataset: str, *, detail: bool, narrowed: bool) -> 
     whole, parts = (scores[scores["level"] == level] for level in ("dataset", "category"))
     adds_something = len(parts) > len(whole) or (len(parts) and whole["value"].isna().any())
     if detail or (adds_something and (narrowed or len(parts) <= FEW_SCORES)):
-        shown += _differences(found, dataset, "group", detail)
+        shown += difference_tables(found, dataset, "group", detail)
         shown += _categories(found, dataset, parts)
-        shown += _differences(found, dataset, "category", detail)
+        shown += difference_tables(found, dataset, "category", detail)
     elif adds_something:
         shown[-1] = shown[-1].noting("--detail adds each category.")
     return shown
@@ -76,7 +76,7 @@ def _categories(found: Comparison, dataset: str, scores: pd.DataFrame) -> Iterat
         yield Table.of(pd.DataFrame(columns), f"{_title(dataset, within)}: by category")
 
 
-def _differences(found: Comparison, dataset: str, level: str, everything: bool) -> list[Table]:
+def difference_tables(found: Comparison, dataset: str, level: str, everything: bool) -> list[Table]:
     shown = tests = found.differences[found.differences["level"] == level]
     if tests.empty:
         return []

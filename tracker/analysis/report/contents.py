@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
-from typing import Any
 
 import pandas as pd
 from sqlalchemy import Label, String, func, select
@@ -17,6 +16,7 @@ from tracker.analysis.report.ranking import ranking
 from tracker.analysis.report.scores import curves, score_table, stored_scores
 from tracker.analysis.selection import FinishedRun, revision_notes
 from tracker.storage.database import Database
+from tracker.storage.metadata import Param
 from tracker.storage.tables import Dataset, Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
@@ -53,14 +53,14 @@ def _dataset_section(workspace: Workspace, runs: list[FinishedRun]) -> Section:
         notes.append(f"This is revision {revision}. Runs on earlier ones are left out: {stale}.")
     task = workspace.evaluations[runs[0].kind]
     scores = stored_scores(workspace.db, latest, task.shown)
-    compared, left_out = _shortlist(_without_freed_steps(workspace.db, latest), scores)
+    if len(held := _without_freed_steps(workspace.db, latest)) < len(latest):
+        notes.append("Steps whose vectors were freed are only in the curves and in “Every score”.")
+    compared, left_out = _shortlist(held, scores)
     comparison, best_first = ranking(workspace, compared)
     names = row_names(compared)
     examples = {names[run.model]: run.model for run in reversed(best_first)}
     if len(examples) < len(names):
-        comparison.append(
-            "In the task's details below, one model stands for each set of replicates."
-        )
+        notes.append("After the comparison and curves, one model stands for its replicates.")
     blocks = [
         Section("Comparison", [*left_out, *comparison, Folded("Every score", score_table(scores))]),
         Section("Curves", curves(workspace.db, scores, runs[0].dataset)),
@@ -102,18 +102,15 @@ def _shortlist(
 def _provenance(db: Database, chosen: Sequence[FinishedRun]) -> list[Block]:
     run_ids, m, d = {run.run_id for run in chosen}, StoredModel, Dataset
     runs = [run for run in db.rows(select(Run).order_by(Run.id)) if run.id in run_ids]
-    of_runs = m.id.in_({run.model_id for run in runs})
-    files = select(m.name.label("model"), m.words, m.dim.label("dimensions"), m.tagged)
-    files = files.add_columns(m.has_subwords.label("subwords"), m.origin, _hash(m))
-    about = select(m.name.label("model"), m.model_group.label("group"), m.step.cast(String))
+    named = select(m.name.label("model")).where(m.id.in_({r.model_id for r in runs})).order_by(m.id)
+    about = named.add_columns(m.model_group.label("group"), m.step.cast(String))
     about = about.add_columns(m.params, m.metrics, m.tags, m.note)
-    models = [db.table(query.where(of_runs).order_by(m.id)).frame() for query in (about, files)]
+    files = named.add_columns(m.words, m.dim.label("dimensions"), m.tagged)
+    files = files.add_columns(m.has_subwords.label("subwords"), m.origin, _hash(m))
     datasets = select(d.name.label("dataset"), d.kind, d.revision, d.size, d.origin, _hash(d))
     versions = sorted({f"{name} {each}" for run in runs for name, each in run.versions.items()})
-    listed = pd.DataFrame(
-        [(str(r.id), r.name, r.seed, f"{r.timings['compute']:.1f}", r.tags, r.note) for r in runs],
-        columns=["run", "name", "seed", "seconds", "tags", "note"],
-    )
+    rows = [(str(r.id), r.name, f"{r.timings['compute']:.1f}", r.tags, r.note) for r in runs]
+    listed = Table(["run", "name", "seconds", "tags", "note"], rows)
     unfinished = select(Run.status, func.count()).where(Run.status != "finished")
     counts = db.rows(unfinished.group_by(Run.status).order_by(Run.status))
     scope = "The report holds the current run of each configuration."
@@ -122,26 +119,23 @@ def _provenance(db: Database, chosen: Sequence[FinishedRun]) -> list[Block]:
     return [
         scope,
         db.table(datasets.where(d.id.in_({r.dataset_id for r in runs})).order_by(d.id), "Datasets"),
-        Folded("The models' params, tags and notes", _listing(models[0])),
-        Folded("The models' sizes and origins", _listing(models[1])),
-        Folded(counted(len(runs), "run"), _listing(listed)),
+        Folded("The models' params, tags and notes", [_plain(db.table(about))]),
+        Folded("The models' sizes and origins", [db.table(files)]),
+        Folded(counted(len(runs), "run"), [_plain(listed)]),
         f"Computed with {', '.join(versions)}.",
     ]
 
 
-def _listing(frame: pd.DataFrame) -> list[Block]:
-    """A table without its empty columns, if it says more than names."""
-    frame = frame.map(_plain)
-    frame = frame.loc[:, frame.ne("").any()]
-    return [Table.of(frame)] if len(frame.columns) > 1 else []
+def _plain(table: Table) -> Table:
+    """With JSON as text, and without the columns that are empty."""
+    frame = table.frame().fillna("").map(_text)
+    return Table.of(frame.loc[:, frame.ne("").any()])
 
 
-def _plain(value: Any) -> object:
+def _text(value: str | list[str] | dict[str, Param]) -> str:
     if isinstance(value, dict):
-        value = [f"{key}={each}" for key, each in sorted(value.items())]
-    if isinstance(value, list):
-        return ", ".join(value)
-    return "" if pd.isna(value) else value
+        value = [f"{k}={v:g}" if type(v) is float else f"{k}={v}" for k, v in sorted(value.items())]
+    return value if isinstance(value, str) else ", ".join(value)
 
 
 def _hash(table: type[StoredModel | Dataset]) -> Label[str]:

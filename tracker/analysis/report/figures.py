@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from math import ceil
@@ -53,15 +53,7 @@ def colours(cell: Cell) -> tuple[str, str]:
 def render(figure: Figure, formats: Sequence[str] = ("png", "svg")) -> dict[str, bytes]:
     """A figure with its title and notes, by format."""
     with _sheet(figure.name) as sheet:
-        match figure:
-            case Heatmap():
-                _heatmap(sheet, figure)
-            case Bars():
-                _bars(sheet, figure)
-            case Intervals():
-                _intervals(sheet, figure)
-            case Plots():
-                _plots(sheet, figure)
+        _DRAW[type(figure)](sheet, figure)
         if figure.legend:
             keys = [Patch(color=c, label=_wrapped(name, 30)) for name, c in figure.legend.items()]
             sheet.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
@@ -127,8 +119,7 @@ def _heatmap(sheet: Sheet, heatmap: Heatmap) -> None:
         [" · ".join(filter(None, [cell.text, cell.aside])) for cell in row] for row in heatmap.cells
     ]
     letters = max(len(text) for row in texts for text in row) + 2
-    upright = len(heatmap.columns) > 8
-    if not upright:
+    if not (upright := len(heatmap.columns) > 8):
         letters = max(letters, 15)
     width = 0.075 * letters * len(heatmap.columns)
     axes = _rows(sheet, heatmap.rows, width, heatmap.totals)
@@ -186,3 +177,7 @@ def _plots(sheet: Sheet, plots: Plots) -> None:
         axes.set_title(title, loc="left", size=9, weight="bold", y=1)
         below = -(0.45 if axes.axison else 0.05) / height
         axes.text(0, below, panel.caption, transform=axes.transAxes, va="top", size=8, color=FAINT)
+
+
+_DRAW: dict[type[Figure], Callable[[Sheet, Any], None]]
+_DRAW = {Heatmap: _heatmap, Bars: _bars, Intervals: _intervals, Plots: _plots}

@@ -1,9 +1,8 @@
 """The report's blocks as one HTML file, and its figures as files of their own."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from tracker.compute import ComputeContext
 from tracker.table import Table
 from tracker.text.formats import shown
 
-_NUMBER = re.compile(r"[-+<]?[\d.,]+%?( (to|±) .*)?|-|")
+_NUMBER = re.compile(r"[-+<]?[\d.,]+[%*]?( (to|±) .*)?|-|")
 _LONG_WORD = re.compile(r"\S{18}")
 _COLUMNS = {"narrow": 4, "medium": 8, "wide": 14}  # of a heatmap, on each screen of report.css
 _STEM_BYTES = 180  # file systems allow 255
@@ -45,24 +44,17 @@ def html(summary: str, sections: Sequence[Section]) -> str:
 
 
 def write_figures(sections: Sequence[Section], folder: Path, context: ComputeContext) -> None:
-    """Each figure as PNG and as SVG."""
-    figures = [block for block in walk(sections) if isinstance(block, Figure)]
-    for i, (stem, figure) in enumerate(zip(_stems(figures), figures, strict=True)):
+    """Each figure as PNG and SVG, under a name that any shell and file system tells from others."""
+    figures, seen = [b for b in walk(sections) if isinstance(b, Figure)], Counter[str]()
+    for i, figure in enumerate(figures):
         context.report(i / len(figures))
-        for format, content in render(figure).items():
-            (folder / f"{stem}.{format}").write_bytes(content)
-
-
-def _stems(figures: Sequence[Figure]) -> Iterator[str]:
-    """Names that any file system and shell takes, and that differ even if case is ignored."""
-    taken = set()
-    for figure in figures:
         plain = re.sub(r"\W+", "-", figure.name).encode()[:_STEM_BYTES]
         stem = plain.decode(errors="ignore").strip("-")
-        numbered = (f"{stem}.{n}" if n > 1 else stem for n in count(1))
-        stem = next(name for name in numbered if name.casefold() not in taken)
-        taken.add(stem.casefold())
-        yield stem
+        seen[stem.casefold()] += 1
+        if (repeats := seen[stem.casefold()]) > 1:
+            stem += f".{repeats}"
+        for format, content in render(figure).items():
+            (folder / f"{stem}.{format}").write_bytes(content)
 
 
 def _layouts(heatmap: Heatmap) -> list[tuple[int, str]]:

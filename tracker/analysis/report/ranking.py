@@ -1,12 +1,12 @@
 """Which model or method is better on one dataset, in sentences and in figures."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import pandas as pd
 
 from tracker.analysis.comparison import Comparison, compare_runs
 from tracker.analysis.comparison.replicates import row_names
+from tracker.analysis.comparison.tables import difference_tables
 from tracker.analysis.report.blocks import (
     Block,
     Cell,
@@ -21,7 +21,6 @@ from tracker.analysis.report.blocks import (
 from tracker.analysis.selection import FinishedRun
 from tracker.analysis.statistics import ALPHA
 from tracker.storage.workspace import Workspace
-from tracker.table import Table
 
 TESTS = (
     f"Tests are paired, at {ALPHA:.0%} after Holm's correction, so a difference can be significant "
@@ -53,8 +52,9 @@ def ranking(
     findings = _findings(comparison, best.method if across == "models" else model)
     blocks = _figures(comparison)
     if several_methods and not one_model:
-        others = {run.method for run in ranked if not run.leaks} - {best.method}
-        findings += _other_leaders(rows[rows.within.isin(others)])
+        leaders = rows[rows.is_leader & ~rows.leaks]
+        for method in leaders.within[leaders.name != model]:  # those with another leader
+            findings.append(_findings(comparison, method)[0])
         comparison = compare_runs(workspace, runs, "methods")
         if len({run.method for run in ranked if names[run.model] == model and not run.leaks}) > 1:
             findings.append(_findings(comparison, model)[0])
@@ -79,7 +79,7 @@ def _standings(comparison: Comparison) -> pd.DataFrame:
     return rows.assign(
         verdict=list(map(_verdict, leaders.value - rows.value, tests)),
         score=list(map(with_sd, rows.value, rows.sd)),
-        is_rival=rows["rank"].notna() & (rows.name != leaders.name),
+        is_leader=rows.name == leaders.name,
     )
 
 
@@ -98,12 +98,10 @@ def _findings(comparison: Comparison, within: str) -> list[str]:
     rows = _standings(comparison)
     if (rows := rows[rows.within == within]).empty:
         return [" ".join(["There is no overall score.", *comparison.notes])]
-    leader, rivals, baselines = rows.iloc[0], rows[rows.is_rival], rows[1:].query("is_baseline")
+    leader, rivals = rows.iloc[0], rows[1:].dropna(subset="rank")
     verdicts, place = set(rivals.verdict), "has the highest score,"
-    if not verdicts:
-        place = "scores"
-    elif verdicts == {AHEAD}:
-        place = "leads with"
+    if verdicts <= {AHEAD}:
+        place = "leads with" if verdicts else "scores"
     elif TIE in verdicts:
         place = "shares the highest score,"
     subject = f"With {within}, {leader['name']}" if within else leader["name"]
@@ -117,7 +115,7 @@ def _findings(comparison: Comparison, within: str) -> list[str]:
         findings += comparison.notes  # they say why
     elif comparison.across == "models" and leader.replicates == 1 and 1 in set(rivals.replicates):
         findings[0] += " A verdict between single trainings does not cover retraining."
-    if len(baselines):
+    if len(baselines := rows[1:].query("is_baseline")):
         named = baselines.assign(name="the " + baselines.name)
         findings.append(f"{leader['name']} {_clauses(named)}.")
     return findings
@@ -129,29 +127,16 @@ def _clauses(rows: pd.DataFrame) -> str:
     return ", and ".join(f"{verdict} {enumerated(names)}" for verdict, names in named)
 
 
-def _other_leaders(standings: pd.DataFrame) -> list[str]:
-    """Who comes first by each of these methods. Those with one outcome share a sentence."""
-    outcomes = defaultdict(list)
-    for method, rows in standings.groupby("within", sort=False):
-        if rows.is_rival.any():
-            outcome = f"{AHEAD} every other model"
-            if len(close := rows.name[rows.is_rival & (rows.verdict != AHEAD)]):
-                outcome = f"has the highest score, but no significant lead over {enumerated(close)}"
-            outcomes[f"{rows.name.iloc[0]} {outcome}"].append(str(method))
-    return [f"With {enumerated(own, len(own))}, {outcome}." for outcome, own in outcomes.items()]
-
-
 def _figures(comparison: Comparison) -> list[Block]:
     """Scores with their intervals, their subtotals, and every paired difference."""
-    rows, tests = _standings(comparison), _overall(comparison.differences)
-    if rows.empty:
+    if (rows := _standings(comparison)).empty:
         return [*comparison.notes]
-    notes = [TESTS, *comparison.notes] if len(tests) else [*comparison.notes]
+    notes = [TESTS, *comparison.notes] if len(comparison.differences) else [*comparison.notes]
     notes.append(f"Coverage is the share of all {comparison.unit} that a run can answer.")
     rows = rows.assign(
         heading=(rows.within + ": " + rows.within.map(comparison.basis)).str.removeprefix(": "),
         name=rows.name.mask(rows.leaks, rows.name + " (leaks)"),
-        remark=list(map(_remark, rows.iloc, rows.within.duplicated())),
+        remark=rows.apply(_remark, axis="columns"),
     )
     measure = comparison.measure[0].upper() + comparison.measure[1:]
     dataset, across = comparison.run.dataset, comparison.across
@@ -159,12 +144,12 @@ def _figures(comparison: Comparison) -> list[Block]:
     return [
         Intervals(f"ranking {dataset} {across}", title, rows, notes=notes),
         *_subtotals(comparison, f"groups {dataset} {across}", f"{measure} by category group"),
-        Folded("Every paired difference", [_differences(tests)] if len(tests) else []),
+        Folded("Every paired difference", difference_tables(comparison, dataset, "dataset", True)),
     ]
 
 
-def _remark(row: pd.Series, follows_the_leader: bool) -> str:
-    facts = [f"the leader {row.verdict} it"] if follows_the_leader else []
+def _remark(row: pd.Series) -> str:
+    facts = [] if row.is_leader else [f"the leader {row.verdict} it"]
     if pd.notna(row.sd):
         facts.append(f"SD {row.sd:.3f} over {row.replicates} replicates")
     if not row.is_baseline:
@@ -184,16 +169,3 @@ def _subtotals(comparison: Comparison, name: str, title: str) -> list[Block]:
     groups = list(scores.category.unique())
     grid = [[cells.get((*row, group), Cell()) for group in groups] for row in rows]
     return [Heatmap(name, title, list(rows.values()), groups, grid)] if groups else []
-
-
-def _differences(tests: pd.DataFrame) -> Table:
-    signed = "{:+z.3f}".format
-    columns = {
-        "score of": (tests.within + ": " + tests.name).str.removeprefix(": "),
-        "minus that of": tests.versus,
-        "difference": tests.value.map(signed),
-        "95% interval": tests.low.map(signed) + " to " + tests.high.map(signed),
-        "Holm p": tests.p_holm.map("{:.3f}".format).mask(tests.p_holm < 0.001, "<0.001"),
-        "significant": tests.significant,
-    }
-    return Table.of(pd.DataFrame(columns), "", ["The intervals are not corrected."])

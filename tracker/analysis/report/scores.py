@@ -17,6 +17,7 @@ from tracker.storage.tables import Run, RunMetric, StoredModel
 from tracker.table import Table
 
 COLOURS = BLUE, "#e08214", "#3a9b7a", RED, "#8a5fb0", "#56b4e9", "#8c6d31", "#e377c2"
+OWN_WORDS = "Each model is scored with all its own words, so a gap here is no verdict."
 MOST_METRICS = 8  # of the user's own
 
 
@@ -32,7 +33,9 @@ def stored_scores(db: Database, runs: list[FinishedRun], metrics: Sequence[str])
     found = db.rows(query.where(RunMetric.metric.in_(metrics)))
     values = [(*rows[row.run_id], row.metric, row.value) for row in found if row.run_id in rows]
     frame = pd.DataFrame(values, columns=[*columns, "metric", "value"])
-    scores = _pooled(frame.assign(metric=pd.Categorical(frame.metric, metrics)), columns)
+    scores = _pooled(
+        frame.assign(metric=pd.Categorical(frame.metric, categories=list(metrics))), columns
+    )
     return scores.sort_values(["metric", "leaks", "mean"], ascending=[True, True, False])
 
 
@@ -45,24 +48,19 @@ def score_table(scores: pd.DataFrame) -> list[Block]:
     if scores.empty:
         return []
     scores = scores.assign(text=list(map(with_sd, scores["mean"], scores["std"])))
-    best, rows = scores.iloc[0], scores.groupby(["name", "method"], sort=False)["count"].max()
-    table = rows.to_frame("replicates").join(
-        scores.pivot(index=["name", "method"], columns="metric", values="text")
-    )
-    table = table.rename(columns=_spaced).rename_axis(["model", "method"]).reset_index()
+    texts = scores.pivot(index=["name", "method"], columns="metric", values="text")
+    table = scores.groupby(["name", "method"], sort=False).agg(replicates=("count", "max"))
+    table = table.join(texts.rename(columns=_spaced)).reset_index(names=["model", "method"])
+    best, note = scores.iloc[0], f"{OWN_WORDS} Replicates give their mean ± SD."
     subject = " with ".join(filter(None, [best["name"], best.method]))
-    note = "Each model is scored with all its words. Replicates give their mean ± SD."
-    return [
-        Finding(
-            f"On the whole dataset, shared or not, {subject} has the highest "
-            f"{_spaced(best.metric)}: {best.text}."
-        ),
-        Table.of(table.loc[:, table.ne("").any()], "", [note]),
-    ]
+    lead = f"By {_spaced(best.metric)}, which depends on no other model, {subject} comes first"
+    table = table if best.method else table.drop(columns="method")
+    return [Finding(f"{lead}: {best.text}."), Table.of(table, "", [note])]
 
 
 def curves(db: Database, scores: pd.DataFrame, dataset: str) -> list[Block]:
     """For the best groups, a figure for each method, and one of the metrics that the user gave."""
+    scores = scores[scores.groupby("metric", observed=True)["mean"].transform("nunique") > 1]
     stepped = scores.dropna(subset=["group", "step"])
     stepped = stepped[stepped.groupby("group").step.transform("nunique") > 1]
     if stepped.empty:
@@ -72,47 +70,34 @@ def curves(db: Database, scores: pd.DataFrame, dataset: str) -> list[Block]:
     m = StoredModel
     models = db.rows(select(m).where(m.model_group.in_(colours), m.step.is_not(None)))
     unit = "layer" if all(row.params.get("layer") == row.step for row in models) else "step"
-    stepped = stepped[stepped.group.isin(colours)]
 
-    def figure(subject: str, points: pd.DataFrame, notes: list[str]) -> Plots:
-        legend = {
-            group: colours[group] for group in sorted(set(points.group.dropna()) & {*colours})
-        }
+    def figure(name: str, subject: str, points: pd.DataFrame, notes: list[str]) -> Plots:
+        legend = {group: colour for group, colour in colours.items() if group in set(points.group)}
         if points["std"].notna().any():
             notes = [*notes, "A line is the mean of replicates, and its band is ± 1 SD."]
         panels = [
             Panel(_spaced(str(metric)), partial(_draw, own, legend, unit))
             for metric, own in points.groupby("metric", observed=True)
         ]
-        title = f"{subject} on {dataset}, by {unit}"
-        return Plots(f"curves {dataset} {subject}", title, panels, notes=notes, legend=legend)
+        title = f"{subject} by {unit}"
+        return Plots(f"curves {dataset} {name}", title, panels, notes=notes, legend=legend)
 
-    figures = []
-    for method, points in stepped.groupby("method", sort=False):
+    figures, stepped = [], stepped[stepped.group.isin(colours)]
+    for method in stepped.method.unique():
         fixed = scores[scores.step.isna() & (scores.method == method)]
         best = fixed[fixed.name.isin(fixed.name[:1])].assign(group=None)
         notes = [f"Dashed: {name}, the best model without steps." for name in best.name[:1]]
-        figures.append(figure(str(method) or "Scores", pd.concat([points, best]), notes))
+        subject = f"Scores of {method} on {dataset}" if method else f"Scores on {dataset}"
+        points = pd.concat([stepped[stepped.method == method], best])
+        figures.append(figure(method, subject, points, notes))
     given = [(row.model_group, row.step, *each) for row in models for each in row.metrics.items()]
     if given:
         points = pd.DataFrame(given, columns=["group", "step", "metric", "value"])
         metrics = points.metric.unique()
         points = _pooled(points[points.metric.isin(metrics[:MOST_METRICS])], ["group", "step"])
         notes = limit_note(MOST_METRICS, len(metrics), "metrics")
-        figures.insert(1, figure("Metrics given with the models", points, notes))
-    return [_peak(stepped, unit), *limit_note(len(COLOURS), len(groups), "groups"), *figures]
-
-
-def _peak(stepped: pd.DataFrame, unit: str) -> Finding:
-    best, keys = stepped.iloc[0], ["group", "method", "metric"]
-    curve = stepped[(stepped[keys] == best[keys]).all(axis=1)].sort_values("step")
-    first, peak, last = (
-        f"{with_sd(point['mean'], point['std'])} at {unit} {point.step:.0f}"
-        for point in (curve.iloc[0], best, curve.iloc[-1])
-    )
-    subject = " with ".join(filter(None, [best.group, best.method]))
-    text = f"The {_spaced(best.metric)} of {subject} goes from {first} to {last}"
-    return Finding(f"{text}." if peak in (first, last) else f"{text}, and peaks with {peak}.")
+        figures.insert(1, figure("metrics", "The models' own metrics", points, notes))
+    return [OWN_WORDS, *limit_note(len(COLOURS), len(groups), "groups"), *figures]
 
 
 def _draw(points: pd.DataFrame, colours: dict[str, str], unit: str, axes: Axes) -> None:

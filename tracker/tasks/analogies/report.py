@@ -14,17 +14,15 @@ from tracker.table import Table
 from tracker.tasks.analogies.comparison import compare
 from tracker.tasks.analogies.dataset import load_suite
 from tracker.tasks.analogies.outcomes import Outcome
-from tracker.tasks.analogies.report_failures import failures
+from tracker.tasks.analogies.report_failures import Labels, failures
 from tracker.tasks.analogies.report_offsets import arrows, geometry
 from tracker.tasks.analogies.results import HEADLINE_PAIRS
-from tracker.tasks.analogies.scores import NEEDS_FORMS, summary_scores
+from tracker.tasks.analogies.scores import NEEDS_FORMS
 from tracker.tasks.analogies.suite import Suite
 
 MOST_ROWS = 40  # categories in a figure
 AVERAGED, SINGLE = "3cosavg", "3cosadd"
 LARGEST_GAIN = 0.4  # gets the full shade
-
-Labels = dict[str, str]  # by the category's name
 
 
 def report(workspace: Workspace, runs: Sequence[FinishedRun]) -> list[Block]:
@@ -51,17 +49,13 @@ def _accuracy(
         (s["run_id"], s["level"], s["category"]): _cell(s["value"], s["coverage"], s["in_mean"])
         for s in scores.to_dict("records")
     }
-    summaries = summary_scores(workspace.db, [run.run_id for run in runs])
-    strict = dict(zip(summaries.run_id, summaries.strict_accuracy, strict=True))
-    found |= {(run_id, "strict", ""): Cell(f"{s:.2f}", s) for run_id, s in strict.items()}
     marked = {category.name for category in suite if category.needs_forms} & set(drawn)
     rows = {("category", c): f"{label}†" if c in marked else label for c, label in drawn.items()}
     rows |= {("group", g): f"Mean of {g}" for g in scores.category[scores.level == "group"]}
-    rows |= {("dataset", ""): "Mean", ("strict", ""): "Strict accuracy"}
+    rows["dataset", ""] = "Mean"
     notes = [
         "Percentages are coverage: the share of questions that are answerable.",
-        f"Grey is outside the means, which take {HEADLINE_PAIRS} answerable pairs (or all). Strict "
-        "accuracy is the mean over all categories, with unanswerable questions counted as wrong.",
+        f"Grey is outside the means, which take {HEADLINE_PAIRS} answerable pairs (or all).",
         *([f"† {NEEDS_FORMS}"] if marked else []),
         *cut,
     ]
@@ -105,15 +99,12 @@ def _averaging(
 ) -> list[Block]:
     if (gains := _gains(workspace, runs)).empty:
         return []
-    signed = "{:+z.3f}".format
-    gains["95% interval"] = gains.low.map(signed) + " to " + gains.high.map(signed)
-    means = gains[gains.category.isna()].assign(gain=gains.value.map(signed))
-    means = means[["model", "compared", SINGLE, AVERAGED, "gain", "95% interval", "significant"]]
+    means = gains.loc[gains.category.isna(), "model":"significant"]
     found = {
         (g["category"], g["model"]): Cell(
-            f"{g['value']:+z.2f}{'*' if g['significant'] else ''}",
-            g["value"] / LARGEST_GAIN if g["in_mean"] else None,
-            g["compared"],
+            f"{g['gain']:+z.2f}{'*' if g['significant'] else ''}",
+            g["gain"] / LARGEST_GAIN if g["in_mean"] else None,
+            g["questions compared"],
         )
         for g in gains.dropna(subset="category").to_dict("records")
     }
@@ -147,10 +138,11 @@ def _gains(workspace: Workspace, runs: Sequence[FinishedRun]) -> pd.DataFrame:
             for part in (paired.headline, *paired.parts):
                 if part.scores and part.level != "group":
                     gain, p = part.scores.difference(0, 1)
-                    place = run.model, part.category, part.in_mean
+                    interval = f"{gain.low:+z.3f} to {gain.high:+z.3f}"
                     compared = percent(part.scored[1] / part.total[1])
-                    rows.append((*place, compared, *part.scores.shares, *gain, p))
-    columns = ["model", "category", "in_mean", "compared", AVERAGED, SINGLE]
-    gains = pd.DataFrame(rows, columns=[*columns, "value", "low", "high", "p"])
+                    figures = compared, *part.scores.shares[::-1], gain.value, interval
+                    rows.append((part.category, part.in_mean, p, run.model, *figures))
+    columns = ["model", "questions compared", SINGLE, AVERAGED, "gain", "95% interval"]
+    gains = pd.DataFrame(rows, columns=["category", "in_mean", "p", *columns])
     p_holm = gains.groupby(gains.category.isna()).p.transform(lambda p: holm(p.tolist()))
     return gains.assign(significant=p_holm < ALPHA)

@@ -18,6 +18,8 @@ WORST = 10  # pairs, or categories, that are listed
 NAMED = 3  # the worst categories, whose mistakes the findings describe
 FAILING = 0.5  # a category fails if its accuracy is lower
 
+Labels = dict[str, str]  # by the category's name
+
 _MEANINGS = {  # in the order of `Outcome`
     "oov": "the model lacks a word, so the question is not scored",
     "correct": "the first answer is right",
@@ -41,11 +43,7 @@ _MISTAKES = [outcome.name for outcome in Outcome if outcome > Outcome.correct]
 
 
 def failures(
-    db: Database,
-    runs: Sequence[FinishedRun],
-    labels: dict[str, str],
-    drawn: dict[str, str],
-    cut: list[str],
+    db: Database, runs: Sequence[FinishedRun], labels: Labels, drawn: Labels, cut: list[str]
 ) -> list[Block]:
     """Outcomes of every run, and in detail those of the best method, with the best model first."""
     best, suite = runs[0], runs[0].dataset
@@ -54,16 +52,14 @@ def failures(
     counts["correct"] = counts.answerable - counts.failed
     counts["oov"] = counts.questions - counts.answerable
     checked = [name for name in _NAMES if name in counts]
-    shares = counts[checked].div(counts.questions.clip(lower=1), axis=0)
-    shares = shares.rename(columns=_NAMES)
+    shares = counts[checked].div(counts.questions.clip(lower=1), axis=0).rename(columns=_NAMES)
     colours = {name: colour for name, colour in _COLOURS.items() if name in shares}
 
     def in_detail(run: FinishedRun) -> list[Block]:
         own = shares[counts.run_id == run.run_id].loc[list(drawn)].rename(index=drawn)
         name = f"outcomes {suite} {run.method} {run.model}"
         title = f"Outcomes of {run.model} with {method_label(run)} on {suite}, by category"
-        worst = FailedQuestions(db, [run]).by_pair("target", WORST)
-        worst = worst.drop(columns=["suite", "share"])
+        worst = FailedQuestions(db, [run]).by_pair("target", WORST).drop(columns=["suite", "share"])
         return [
             Bars(name, title, own, legend=colours, notes=cut),
             _examples(db, run, labels),
@@ -85,7 +81,7 @@ def failures(
     ]
 
 
-def _findings(run: FinishedRun, counts: pd.DataFrame, labels: dict[str, str]) -> list[str]:
+def _findings(run: FinishedRun, counts: pd.DataFrame, labels: Labels) -> list[str]:
     """From one run's counts of outcomes, with a row for each category."""
     answered = counts[counts.answerable > 0]
     answered = answered.assign(accuracy=answered.correct / answered.answerable)
@@ -106,7 +102,7 @@ def _findings(run: FinishedRun, counts: pd.DataFrame, labels: dict[str, str]) ->
     return findings
 
 
-def _examples(db: Database, run: FinishedRun, labels: dict[str, str]) -> Table:
+def _examples(db: Database, run: FinishedRun, labels: Labels) -> Table:
     """Mistakes of each category. One that has none shows what could not be answered."""
     found: dict[object, pd.DataFrame] = {}
     for outcomes in (["oov"], _MISTAKES):

@@ -66,7 +66,7 @@ def geometry(
     db: Database, runs: Sequence[FinishedRun], labels: dict[str, str], cut: list[str]
 ) -> list[Block]:
     """A heatmap for each measure, and the outlying pairs. `labels` are those of the categories."""
-    keys, suite = ["model", "category"], runs[0].dataset
+    keys, suite, rows = ["model", "category"], runs[0].dataset, list(labels.values())
     shapes, offsets = (_view(db, name, runs) for name in ("analogy_geometry", "analogy_offsets"))
     if shapes.empty:
         return []
@@ -82,22 +82,13 @@ def geometry(
         found = {(shape.model, shape.category): cell(shape) for shape in shapes.itertuples()}
         cells = [[found.get((model, category), Cell()) for model in models] for category in labels]
         name, title = f"geometry {suite} {measure.lower()}", f"{measure}, {suite}"
-        blocks.append(
-            Heatmap(name, title, list(labels.values()), models, cells, notes=[meaning, *cut])
-        )
+        blocks.append(Heatmap(name, title, rows, models, cells, notes=[meaning, *cut]))
     outliers = offsets[offsets.is_outlier.astype(bool)].sort_values(["alignment", "source"])
     pairs = (outliers.source + " → " + outliers.target).groupby([outliers[k] for k in keys])
-    listed = pairs.agg(list).to_dict()
+    listed = pairs.agg(outliers="size", first=lambda own: ", ".join(own[:MOST_OUTLIERS]))
     note = "Pairs of unusual direction or length, the least aligned with the rest first."
-    for model in models:
-        rows = [
-            (label, len(own), ", ".join(own[:MOST_OUTLIERS]))
-            for category, label in labels.items()
-            if (own := listed.get((model, category)))
-        ]
-        table = Table(["category", "outliers", f"the first {MOST_OUTLIERS}"], rows, notes=[note])
-        blocks.append(Folded(f"Outlying pairs in {model}", [table] if rows else []))
-    return blocks
+    table = Table.of(listed.rename(index=labels, level="category").reset_index(), notes=[note])
+    return [*blocks, Folded("Outlying pairs", [table] if len(listed) else [])]
 
 
 def _view(db: Database, name: str, runs: Sequence[FinishedRun]) -> pd.DataFrame:
@@ -149,9 +140,7 @@ def arrows(
             for name, pairs in embedded.items()
         ]
         name, size = f"arrows {runs[0].dataset} {category.name}", (PLOT + room.sum(), PLOT)
-        blocks.append(
-            Plots(name, label, panels, size, notes=["From a word (blue) to its answer (red)."])
-        )
+        blocks.append(Plots(name, label, panels, size, legend={"word": BLUE, "answer": RED}))
     return blocks
 
 
