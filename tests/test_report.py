@@ -238,7 +238,9 @@ def test_a_report_needs_no_analogies_and_merges_rare_classes(cli):
     cli("report", "--output", "new/отчёт.html")
     page = (cli.folder / "new" / "отчёт.html").read_text("utf-8")
     assert "Analogies" not in page
-    measures = [f"{score[f'{m}_f1']:.3f}" for m in ("weighted", "macro", "majority", "spelling")]
+    names = [f"{name}_f1" for name in ("weighted", "macro", "majority", "frequency", "spelling")]
+    names += [name for name in ("compression", "selectivity") if score.get(name) is not None]
+    measures = [f"{score[name]:z.3f}" for name in names]
     assert ["model", "svm", *measures, "126", "100%"] in table_rows(page)
     assert [
         "model",
@@ -330,15 +332,16 @@ def cases(tmp_path_factory):
         lab = tracker.Tracker()
         words = [f"w{i}{'ая' if i % 2 else 'ой'}" for i in range(120)]
         known = [word for pair in tiny.PAIRS[:3] for word in pair]
-        clean, noisy = related(0), related(3)
+        clean = related(0)
         models = {
             "clean": clean,
-            "near": {w: clean[f"s{w[1:]}"] + v / 4 for w, v in noisy.items()},
+            "far": {w: 2 * v - clean[f"s{w[1:]}"] for w, v in clean.items()},  # twice the offset
+            "near": related(0.7),
             "whole": related(1.5),
             "cut": dict(list(related(1.5).items())[:40]),
             "one": related(1.5, seed=1),
             "two": related(1.5, seed=2),
-            "noisy": noisy,
+            "noisy": related(3),
             "hopeless": related(30),
             "random": (words, np.random.default_rng(0).normal(size=(120, 8)).round(3)),
             "tiny": tiny.VECTORS,
@@ -355,7 +358,7 @@ def cases(tmp_path_factory):
             "baseline": (["noisy"], ["3cosadd", "spelling"]),
             "replicates": (["recipe"], ["3cosadd", "3cosavg"]),
             "leak": (["whole"], ["3cosadd", "3cosavg-insample"]),
-            "split": (["clean", "near"], ["3cosadd", "only-b"]),
+            "split": (["far", "near"], ["3cosadd", "only-b"]),
             "failing": (["hopeless"], ["3cosadd"]),
         }.items():
             tiny.add_suite(cli, suite, STEPS, category="step")
@@ -409,7 +412,7 @@ def test_findings_name_replicates_by_their_group(page):
 
 def test_a_method_with_another_leader_is_named(page):
     found = findings(page, "split")
-    assert found.startswith("With 3cosadd, clean ") and "With only-b, near " in found
+    assert found.startswith("With 3cosadd, far ") and "With only-b, near " in found
 
 
 def test_a_leaking_method_never_leads(page):
