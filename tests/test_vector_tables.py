@@ -44,7 +44,9 @@ MODELS = {
     "title and CR": {"m": "sep=,\r# Векторы\r" + NAMED.to_csv(lineterminator="\r")},
     "title as wide as the table": {"m": "Векторы,,,,,,\n2027,,,,,,\n" + FRAME.to_csv()},
     "dimensions numbered with decimals": {"m": FRAME.rename(columns=float).to_csv()},
-    "the same with a count": {"m": FRAME.rename(columns=float).assign(n=7).to_csv(sep="\t")},
+    "with exponents": {"m": FRAME.rename(columns="{:E}".format).to_csv()},
+    "a dimension with no number": {"m": FRAME.rename(columns={0: ""}).to_csv()},
+    "decimals and a count": {"m": FRAME.rename(columns=float).assign(n=7).to_csv(sep="\t")},
     "words in a numbered column": {"m": FRAME.reset_index().set_axis(range(7), axis=1).to_csv()},
     "named dimensions and a count": {
         "m": FRAME.set_axis([*"abcdef"], axis=1).reset_index(names="word").assign(Freq=7).to_csv()

@@ -24,7 +24,6 @@ SNIFFED_ROWS = 200
 CELLS_AT_ONCE = 1 << 16
 _WORD_HEADINGS = ("", "word", "words", "token", "key")
 _COUNT_HEADINGS = ("count", "freq", "frequency", "rank", "id", "index", "частота")
-_ZERO_FRACTION = re.compile(r"(?<=\d)[.,]0+$")
 
 
 class _Columns(NamedTuple):
@@ -108,16 +107,16 @@ def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
     numeric = [place for place in range(width) if place not in texts]
 
     # Dimensions are numbered, as in 0, 1, 2 or V1, V2, V3, which sets them apart from a count.
-    names = [_ZERO_FRACTION.sub("", name) for name in header] or [""] * width
+    names = [*map(_as_integer, header)] or [""] * width
     stems = {at: names[at].rstrip("0123456789") for at in numeric if names[at][-1:].isdigit()}
     numbered = Counter(stems.values()).most_common(1)
-    if numbered and numbered[0][1] > 1:
+    decimals = [at for at in numeric if _mostly([*map(_has_point, columns[at])])]
+    if numbered and numbered[0][1] > 1 and all(names[at] for at in decimals):
         values = [place for place, stem in stems.items() if stem == numbered[0][0]]
         values.sort(key=lambda place: (len(names[place]), names[place]))
     else:
         values = [at for at in numeric if _shown(names[at]).lower() not in _COUNT_HEADINGS]
-        if not _mostly([bool(re.search(r"[.,]\d", cell)) for cell in columns[0]]):
-            values = [place for place in values if place > 0]
+        values = [at for at in values if at > 0 or at in decimals]
     # Numbers may be words, as a graph's nodes are, unless they only count the rows.
     is_glove = not header and delimiter.isspace()
     first_other = sorted({*range(width)} - {*values})[:1]
@@ -135,7 +134,7 @@ def _header(rows: list[list[str]], width: int, delimiter: str) -> tuple[list[str
         """Names, or the numbers of the dimensions. A typed `кот 0 1` or `0 1.0` is a vector."""
         if not any(map(_is_number, cells[1:])):
             return any(cells[1:])
-        if delimiter == " " and "." in cells[-1]:
+        if delimiter == " " and _has_point(cells[-1]):
             return False
         numbers = [*filter(_is_number, cells)]
         is_named = cells[0].lower() in (*_WORD_HEADINGS, numbers[0])
@@ -151,9 +150,14 @@ def _header(rows: list[list[str]], width: int, delimiter: str) -> tuple[list[str
 
 
 def _counts_up(cells: Sequence[str]) -> bool:
-    """0, 1, 2 or 1, 2, 3, which a spreadsheet may write as 1.0, 2.0, 3.0."""
-    whole = [_ZERO_FRACTION.sub("", cell) for cell in cells]
-    return any(whole == [str(first + n) for n in range(len(cells))] for first in (0, 1))
+    integers = [*map(_as_integer, cells)]
+    return any(integers == [str(first + n) for n in range(len(cells))] for first in (0, 1))
+
+
+def _as_integer(cell: str) -> str:
+    """`1` for `1.0` or `1E+00`, as a spreadsheet may write it. Any other cell stays as it is."""
+    is_whole = _is_number(cell) and (value := float(cell.strip().replace(",", "."))).is_integer()
+    return str(int(value)) if is_whole else cell
 
 
 def _values(file: File, columns: _Columns, line: int, cells: list[str]) -> Floats:
@@ -169,6 +173,10 @@ def _values(file: File, columns: _Columns, line: int, cells: list[str]) -> Float
 
 def _is_number(cell: str) -> bool:
     return bool(NUMBER.fullmatch(cell.strip().encode("latin-1")))
+
+
+def _has_point(number: str) -> bool:
+    return "." in number or "," in number
 
 
 def _is_text(cell: str) -> bool:
