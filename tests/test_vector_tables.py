@@ -44,6 +44,7 @@ MODELS = {
     "title and CR": {"m": "sep=,\r# Векторы\r" + NAMED.to_csv(lineterminator="\r")},
     "title as wide as the table": {"m": "Векторы,,,,,,\n2027,,,,,,\n" + FRAME.to_csv()},
     "dimensions numbered with decimals": {"m": FRAME.rename(columns=float).to_csv()},
+    "rows numbered with decimals": {"m": NAMED.reset_index().rename(index=float).to_csv()},
     "with exponents": {"m": FRAME.rename(columns="{:E}".format).to_csv()},
     "a dimension with no number": {"m": FRAME.rename(columns={0: ""}).to_csv()},
     "decimals and a count": {"m": FRAME.rename(columns=float).assign(n=7).to_csv(sep="\t")},

@@ -104,7 +104,8 @@ def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
     body = [cells for cells in rows[skipped:] if len(cells) == width]
     columns = [[cells[place] for cells in body] for place in range(width)]
     texts = [at for at, cells in enumerate(columns) if _mostly([*map(_is_text, cells)])]
-    numeric = [place for place in range(width) if place not in texts]
+    row_numbers = [at for at, name in enumerate(header) if not name and _counts_up(columns[at])]
+    numeric = [at for at in range(width) if at not in texts + row_numbers]
 
     # Dimensions are numbered, as in 0, 1, 2 or V1, V2, V3, which sets them apart from a count.
     names = [*map(_as_integer, header)] or [""] * width
