@@ -184,7 +184,7 @@ def _merged(rows: Sequence[LabelledWord], notes: list[str]) -> tuple[LabelledWor
         if any(row.label == other.label for other in same):
             repeats.append(row.word.text)
         same.append(row)
-    words, conflicting, unlabelled = [], [], []
+    words, conflicting, unlabelled = [], list[str](), list[str]()
     for _, same in sorted(found.items()):
         labels = {row.label for row in same if row.label}
         if len(labels) != 1:

@@ -78,7 +78,7 @@ def build_dataset(
         )
     embedded = model.embed([entry.word for entry in labels.words], unseen=settings.unseen)
     vectors = embedded.vectors if in_context is None else in_context
-    known = embedded.known if in_context is None else in_context.any(axis=1)
+    known = embedded.known if in_context is None else np.asarray(in_context.any(axis=1))
     if among is not None:
         known = known & among
     names = np.array([entry.label or "" for entry in labels.words])
