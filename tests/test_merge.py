@@ -316,3 +316,10 @@ def test_a_digest_that_is_a_path_is_refused(cli, theirs):
 def test_a_wrong_source_gets_one_line(cli, source, cause):
     cli("db", "upgrade")
     assert cause in cli.error("merge", source)
+
+
+def test_a_run_can_be_merged_and_removed_twice(cli, theirs):
+    for run_id in (1, 2):
+        cli("merge", theirs)
+        cli("runs", "remove", run_id, "--yes")
+    assert cli.json("runs", "list") == []

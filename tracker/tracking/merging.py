@@ -21,7 +21,7 @@ from tracker.storage.model_files import is_whole
 from tracker.storage.models import BUILTIN
 from tracker.storage.postgres import advisory_lock
 from tracker.storage.store import Store
-from tracker.storage.tables import Dataset, Run, StoredModel, StudyRun
+from tracker.storage.tables import Dataset, RemovedRun, Run, StoredModel, StudyRun
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.task import Evaluation, ModelTask
@@ -218,6 +218,7 @@ class _Merger:
             raise TrackerError(
                 f"The source has runs of kind {min(unknown)!r}: merge from Python, with that task."
             )
+        used_tokens = set(self.target.scalars(select(Run.token).union(select(RemovedRun.token))))
         for run in self.runs:
             columns = self._columns(run)
             found = self.target.execute(select(Run).filter_by(identity=columns["identity"])).first()
@@ -234,7 +235,7 @@ class _Merger:
             columns["request"] = 0 if self.target.scalar(newer) else last_request + run.request
             if found:
                 columns |= self._finish_in_place(found, run)
-            elif self.target.scalar(select(Run.id).filter_by(token=run.token)):
+            elif run.token in used_tokens:
                 columns["token"] = uuid4().hex
             self.tokens[run.token] = self.copier.add(Run, run, columns).token
         for model in self.models:
