@@ -1,12 +1,15 @@
 """The Python API works wherever Python code runs."""
 
+import multiprocessing
 from pathlib import Path
 
 import pytest
 import tiny
 
+from tracker import Tracker
+
 SCRIPT = """
-import multiprocessing, sys, tracker
+import multiprocessing, tracker
 
 def score(method):
     return lab.run_analogies(["tiny"], methods=[method], suites=["capitals"]).run_id.max().item()
@@ -18,26 +21,31 @@ if __name__ == "__main__":
     child = fork.Process(target=lambda: print([score("only-b")]))
     child.start()
     child.join()
-    if "pools" in sys.argv:
-        for context, method in [(fork, "ignore-a"), (spawn, "3cosavg")]:
-            with context.Pool(1) as pool:
-                print(pool.map(score, [method]))
+    for context, method in [(fork, "ignore-a"), (spawn, "3cosavg")]:
+        with context.Pool(1) as pool:
+            print(pool.map(score, [method]))
     score("pair-direction")
 """
 
 
-@pytest.mark.parametrize(
-    ("database", "children", "said"),
-    [("sqlite", "pools", "[2]\n[3]\n[4]\n"), ("postgres", "process", "[2]\n")],
-    ids=["a forked process, and forked and spawned pools", "a forked process on postgres"],
-)
-def test_child_processes_give_their_results_and_the_parent_goes_on(cli, children, said):
+def test_a_forked_process_and_pools_give_their_results_and_the_parent_goes_on(cli):
     tiny.set_up(cli)
     Path("script.py").write_text(SCRIPT)
-    assert cli.python("script.py", children).communicate(timeout=200) == (said, "")
-    assert cli.sql("select distinct status, attempt from runs") == [
-        {"status": "finished", "attempt": 1}
-    ]
+    assert cli.python("script.py").communicate(timeout=200) == ("[2]\n[3]\n[4]\n", "")
+    assert cli.sql("select status, attempt from runs") == [{"status": "finished", "attempt": 1}] * 5
+
+
+@pytest.mark.parametrize("database", ["postgres"])
+def test_a_forked_process_has_a_connection_of_its_own(cli):
+    cli("db", "upgrade")
+    lab, fork = Tracker(), multiprocessing.get_context("fork")
+    sessions, query = fork.SimpleQueue(), "select pg_backend_pid() as session"
+    parents = lab.sql(query).session.item()
+    child = fork.Process(target=lambda: sessions.put(lab.sql(query).session.item()))
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0 and sessions.get() != parents
+    assert len(lab.runs()) == 0
 
 
 def test_a_notebook_gives_its_result(cli, monkeypatch):

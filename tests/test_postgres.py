@@ -22,6 +22,11 @@ def test_runs_finish_behind_pgbouncer(cli, postgres_server, monkeypatch):
         postgres_server.execute(f"create database {name}")
         monkeypatch.setenv("TRACKER_DB", bouncer.url(name))
         fill(cli)
+        # The driver would prepare a statement on its sixth use, under a name that clashes once two
+        # of these clients meet in one of the two sessions.
+        for db in [Workspace.locate().db for _ in range(3)] * 8:
+            with db.write() as connection:
+                connection.exec_driver_sql("update runs set note = 'again'")
         assert cli.sql("select distinct status from runs") == [{"status": "finished"}]
         cli("db", "compact", "--yes")
 
