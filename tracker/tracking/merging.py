@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -150,30 +149,27 @@ class _Merger:
         """A model is here already if one of its name has the same vectors."""
         ours = {model.name: model for model in self.target.execute(select(StoredModel))}
         digests = {name: model.digest for name, model in ours.items()}
+        groups = {model.model_group for model in ours.values()}
+        new, shared_groups = [], set()
         for model in self.models:
             is_builtin = model.name == BUILTIN and BUILTIN not in ours
             keeps_name = is_builtin or digests.get(model.name) == model.digest
-            self.names[model.name] = model.name if keeps_name else self.prefix + model.name
+            name = self.names[model.name] = model.name if keeps_name else self.prefix + model.name
             for group in filter(None, [model.model_group, model.params.get("sweep")]):
                 self.names.setdefault(group, self.prefix + group)
-        groups = defaultdict(list)
-        for model in ours.values():
-            groups[model.model_group].append(model)
-        shared_groups = set()
-        for model in self.models:
-            if digests.get(name := self.names[model.name]) == model.digest:
+            if digests.get(name) == model.digest:
                 self.copier.ids["models"][model.id] = ours[name].id
                 shared_groups.add((model.model_group, ours[name].model_group))
-        for model in self.models:
-            if model.id in self.copier.ids["models"]:
-                continue
+            else:
+                new.append(model)
+        for model in new:
             name, group = self.names[model.name], self.names.get(model.model_group)
             if name in ours or name in groups:
                 raise self._clash("model or group", name)
-            # A group's models are averaged as replicates, so its name alone does not admit one.
-            is_foreign = group in groups and (model.model_group, group) not in shared_groups
-            if group and (group in ours or (is_foreign and not _replicates(model, groups[group]))):
-                raise self._clash("model or group", group)
+            if group and (model.model_group, group) not in shared_groups:
+                members = [each for each in ours.values() if each.model_group == group]
+                if group in ours or (members and not _is_replicate(model, members)):
+                    raise self._clash("model or group", group)
             check_name(name)
             changes = {"name": name, "model_group": group, "made_by": None, "has_vectors": False}
             if sweep := model.params.get("sweep"):
@@ -286,7 +282,10 @@ class _Merger:
         )
 
 
-def _replicates(model: Row[Any], others: list[Row[Any]]) -> bool:
-    """Whether a model records a seed, and apart from that the same params as one of the others."""
+def _is_replicate(model: Row[Any], others: list[Row[Any]]) -> bool:
+    """Whether a model records a seed, and apart from that the same params as one of the others.
+
+    A group's models are averaged, so having a group of the same name is not enough to join it.
+    """
     seedless = [other.params | {"seed": None} for other in others]
     return "seed" in model.params and model.params | {"seed": None} in seedless
