@@ -10,6 +10,7 @@ import json
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout, suppress
@@ -23,6 +24,7 @@ import pytest
 import typer.main
 from filelock import FileLock
 from psycopg.errors import DuplicateDatabase
+from sqlalchemy import Engine, event
 
 from tracker.cli import invoke
 from tracker.compute import tune_process
@@ -47,6 +49,13 @@ LONGEST_FILES = [
     *("docs", "queue", "mirror_ui", "mirror_sharing", "encoders", "report", "studies", "mirror"),
     *("forks", "training", "probing", "methods", "outages", "read_only", "first_command"),
 ]
+
+
+@event.listens_for(Engine, "connect")
+def never_wait_for_the_disk(connection, _):
+    """No test cuts the power. Commands in processes of their own still wait."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = OFF")
 
 
 class Result(NamedTuple):
