@@ -16,19 +16,23 @@ from tracker.storage.workspace import Workspace
 from tracker.tracking import queue
 
 
-def test_a_full_disk_fails_the_run_and_a_retry_finishes_it(cli):
+@pytest.mark.parametrize(("room", "full"), [(1_000_000, "The disk"), (3_000_000, "The database")])
+def test_a_full_disk_fails_the_run_and_a_retry_finishes_it(cli, room, full):
+    """No file may grow past `room`. The predictions wait in a file, then go into the database."""
     tiny.add_random(cli, "random", pairs=200)
     cli(
         "run", "analogies", "--model=random", "--suite=random", "--method=3cosadd", "--enqueue-only"
     )
-    room = 1_000_000  # no file may grow past this, and the predictions take more
-    worker = cli.spawn(
-        "worker",
-        "--drain",
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
-    )
-    said = worker.communicate(timeout=120)[1]
-    assert "disk" in said and "Traceback" not in said
+    with closing(sqlite3.connect("tracker.db")) as other:
+        other.execute("pragma wal_checkpoint(truncate)")
+        other.execute(f"create table padding as select zeroblob({max(room - 500_000, 0)})")
+        worker = cli.spawn(
+            "worker",
+            "--drain",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        )
+        said = worker.communicate(timeout=120)[1]
+    assert "disk" in said and full in said and "Traceback" not in said
     assert cli.sql("select * from predictions") == []
     cli("runs", "retry", 1)
     cli("worker", "--drain")

@@ -4,6 +4,7 @@ Secrets are taken from the addresses and variables that hold them, and then hidd
 does not matter how a library words its error.
 """
 
+import errno
 import os
 import re
 from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urlencode, urlsplit
@@ -85,6 +86,8 @@ def one_line(error: BaseException) -> str:
     line = next(iter(redact(str(cause)).strip().splitlines()), "")
     if isinstance(error, OSError) and error.filename:
         return redact(f"{error.filename}: {error.strerror}.")
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"The disk takes no more: {error.strerror}."
     if not isinstance(error, TrackerError | OSError) and cause is error:
         return f"{type(error).__name__}: {line}".rstrip(": ")
     return line
