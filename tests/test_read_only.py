@@ -110,6 +110,8 @@ def test_compiled_code_works_with_a_read_only_install_and_home(cli, monkeypatch)
     environment = {"HOME": home, "PYTHONPATH": install, "TMPDIR": temporary}
     Path("model.txt").write_text("кот 1 0\nпёс 0 1\n")
     result = cli.finish("models", "add", "model.txt", "--name", "m", env=environment, as_user=True)
+    compile_one = "from tracker.compiling import warm_up; warm_up()"
+    compiled = cli.python("-c", compile_one, env=environment, as_user=True).communicate()
     set_writable(install, True)
-    assert (result.status, result.stderr) == (0, "")
+    assert (result.status, result.stderr) == (0, "") and compiled == ("", "")
     assert list(temporary.rglob("*.nbi"))
