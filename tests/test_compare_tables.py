@@ -101,6 +101,11 @@ def test_a_baseline_that_beats_every_model_is_shown_and_never_crowned(cli):
     assert any("| spelling baseline |" in line for line in lines)
 
 
+def test_a_baselines_lead_is_told_for_each_ranking_that_it_leads(cli):
+    printed = " ".join(cli("compare", "--task", "ending").stdout.split())
+    assert "svm: The spelling baseline, with no vectors, scores above every model" in printed
+
+
 def test_differences_from_a_baseline_alone(cli):
     rows = cli.json("compare", "--task", "ending", "--baseline", "majority")
     assert {row["versus_method"] for row in rows} == {None, "majority"}

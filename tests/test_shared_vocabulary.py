@@ -1,6 +1,7 @@
 """`compare` on models with different vocabularies, against real runs on models that were cut."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ PAIRS = {
     "two": [(f"c{i}", f"d{i}") for i in range(16)],
 }
 WORDS = [word for pairs in PAIRS.values() for pair in pairs for word in pair]
+RARE = [f"{stem}{i}" for stem in ("ёж", "еж") for i in range(200)]  # two spellings of each
 EVERY_METHOD = [option for method in METHODS for option in ("--method", method)]
 
 
@@ -82,8 +84,7 @@ def searches(monkeypatch):
 
 def test_a_model_cut_to_its_commonest_words_differs_from_its_parent_by_nothing(cli, searches):
     add_datasets(cli)
-    rare = [f"{stem}{i}" for stem in ("ёж", "еж") for i in range(200)]  # two spellings of each
-    tiny.add_model(cli, "parent", vectors(np.random.default_rng(0), [*WORDS, *rare]))
+    tiny.add_model(cli, "parent", vectors(np.random.default_rng(0), WORDS + RARE))
     cli("models", "derive", "top", "--from", "parent", "--top", len(WORDS) + 60)
     run(cli, ["parent", "top"], *EVERY_METHOD)
     cli(
@@ -179,3 +180,47 @@ def test_a_method_that_is_gone_is_read_but_not_tested(cli, monkeypatch):
     assert "There is no method '3cosmul'" in " ".join(cli("compare").stdout.split())
     assert cli.json("failures", "--method", "3cosmul")
     assert any(row["versus_model"] for row in cli.json("compare", "m0"))
+
+
+def add_twins(cli):
+    """The same directions under two names, which no comparison may tell apart."""
+    add_datasets(cli)
+    model, lab = vectors(np.random.default_rng(0), WORDS + RARE), tracker.Tracker()
+    lab.add_model(model, "one")
+    lab.add_model({word: 2 * vector for word, vector in model.items()}, "twin")
+    return lab
+
+
+def gaps_between_models(lab):
+    return set(lab.compare().query("versus_model.notna() and not is_baseline").value)
+
+
+def test_a_seed_never_sets_two_models_apart(cli, searches):
+    lab = add_twins(cli)
+    for seed, model in enumerate(["one", "twin"]):
+        lab.run_analogies(model, "lrcos", "analogies", seed=seed)
+        lab.run_classify(model, "labels", "svm", seed=seed)
+    assert lab.sql("select count(distinct weighted_f1) n from classification_runs").n[0] == 2
+    assert gaps_between_models(lab) == {0}
+    assert [seed for *_, seed, _ in searches] == [1]
+    assert "one seed for all: one." in " ".join(cli("compare").stdout.split())
+
+
+def test_an_edited_plugin_never_sets_two_models_apart(cli):
+    lab = add_twins(cli)
+    lab.run_analogies("one", {"mine": lambda a, a_star, b: b}, "analogies")
+    lab.run_analogies("twin", {"mine": lambda a, a_star, b: b + a_star - a}, "analogies")
+    assert gaps_between_models(lab) == {0}
+    assert set(lab.compare().value) >= set(lab.compare("twin").value)  # by the later function
+
+
+@pytest.mark.parametrize("freed", [False, True])
+def test_an_older_algorithm_never_sets_two_models_apart(cli, monkeypatch, freed):
+    lab = add_twins(cli)
+    lab.run_analogies("one", "3cosadd", "analogies")
+    newer = replace(METHODS["only-b"], version=METHODS["3cosadd"].version + 1)
+    monkeypatch.setitem(METHODS, "3cosadd", newer)
+    lab.run_analogies("twin", "3cosadd", "analogies")
+    if freed:
+        lab.remove_model("one", keep_results=True)
+    assert gaps_between_models(lab) == (set() if freed else {0})

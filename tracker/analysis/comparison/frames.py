@@ -268,9 +268,11 @@ def _notes(found: dict[str, list[PairedComparison]], own: bool) -> list[str]:
 
 def _ranking_notes(scores: pd.DataFrame, across: str) -> list[str]:
     whole = scores[scores["level"] == "dataset"]
-    best = whole.loc[whole["rank"] == 1, "value"].max()
-    ahead = whole.loc[whole["is_baseline"] & (whole["value"] > best), "name"].unique()
-    notes = [f"The {name}, with no vectors, scores above every model." for name in ahead]
+    best = whole["value"].where(whole["rank"] == 1).groupby(whole["within"]).transform("max")
+    notes = []
+    for name, rows in whole[whole["is_baseline"] & (whole["value"] > best)].groupby("name"):
+        where = f"{', '.join(rows['within'])}: " if len(rows) < whole["within"].nunique() else ""
+        notes.append(f"{where}The {name}, with no vectors, scores above every {across[:-1]}.")
     if (whole["replicates"] > 1).any():
         notes.append(
             "Replicates are one row, whose interval and tests count the variance between trainings."

@@ -10,8 +10,8 @@ import numpy as np
 from sqlalchemy import select
 
 from tracker.analysis import statistics
+from tracker.analysis.comparison import equal_terms
 from tracker.analysis.comparison.paired import PairedComparison, Result
-from tracker.analysis.comparison.vocabulary import Arrays, SharedVocabulary, untested_note
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools, Ints
 from tracker.compute import ComputeContext
@@ -25,7 +25,7 @@ from tracker.tasks.analogies.stored import Layout
 from tracker.tasks.analogies.suite import Suite
 from tracker.tasks.analogies.tables import PairMatch
 from tracker.text.keys import key
-from tracker.vectors.model import Vectors
+from tracker.vectors.cut import CutModel
 
 if TYPE_CHECKING:
     from tracker.tasks.analogies.task import Analogies
@@ -54,7 +54,7 @@ def compare(
     try:
         shared, notes = _on_shared_candidates(workspace, own, tuple(c.category for c in layouts))
     except TrackerError as error:
-        shared, notes, tested = list(own.values()), [untested_note(error)], False
+        shared, notes, tested = list(own.values()), [equal_terms.untested_note(error)], False
     own_parts = [_by_category(own[run], run, layouts) for run in runs]
     shared_parts = [
         _by_category(each, run, layouts) for run, each in zip(runs, shared, strict=True)
@@ -84,11 +84,8 @@ def _on_shared_candidates(
     workspace: Workspace, own: dict[FinishedRun, Answers], suite: Suite
 ) -> tuple[list[Answers], list[str]]:
     """What the runs would have given, had their models been cut to the words that all have."""
-    runs = list(own)
-    if len({run.model_digest for run in runs}) == 1:
-        return list(own.values()), []
-    shared = SharedVocabulary.of(workspace, runs)
-    sources = shared.stand_ins(runs)
+    shared = equal_terms.SharedVocabulary.of(workspace, list(own))
+    sources = shared.stand_ins(list(own))
     # Subwords may give a model examples that the others lack, or will lack once they are cut.
     examples = [own[run].example_pairs for run in sources]
     alike = shared.equal and all(np.array_equal(each, examples[0]) for each in examples)
@@ -98,16 +95,33 @@ def _on_shared_candidates(
         if shared.loses_entries(run)
         or (not alike and not run.traits["pairwise"] and own[run].unlisted_pairs.any())
     ]
-    again = shared.evaluate(sources, changed, partial(_search, suite))
-    answers = [Answers(**again[run]) if run in again else own[run] for run in sources]
-    note = f"Every model answers from among the {shared.words:,} words that all of them have."
-    return answers, [] if shared.equal else [note]
+    tasks, notes = equal_terms.tasks_to_repeat(workspace, sources, changed)
+    again = {}
+    for run, task in tasks.items():
+        kept = shared.kept_of(workspace, run) if run in changed else np.empty(0, bool)
+        search = partial(_search, workspace, run, task, suite, kept)
+        again[run] = Answers(**equal_terms.repeat(workspace, task, kept, search))
+    if not shared.equal:
+        notes.append(
+            f"Every model answers from among the {shared.words:,} words that all of them have."
+        )
+    return [(own | again)[run] for run in sources], notes
 
 
-def _search(suite: Suite, task: "Analogies", model: Vectors, context: ComputeContext) -> Arrays:
+def _search(
+    workspace: Workspace,
+    run: FinishedRun,
+    task: "Analogies",
+    suite: Suite,
+    kept: Bools,
+    context: ComputeContext,
+) -> equal_terms.Arrays:
+    """The fields of `Answers`, from the `kept` entries. An empty mask leaves the model whole."""
     from tracker.tasks.analogies.evaluation import find_correct
     from tracker.tasks.analogies.pairs import embed_pairs
 
+    whole = equal_terms.vectors_of(workspace, run)
+    model = CutModel(whole, kept) if len(kept) else whole
     answerable, correct = find_correct(model, suite, task.find_method(), task.seed, context)
     pairs = embed_pairs(model, suite)
     return Answers(

@@ -8,14 +8,16 @@ import numpy as np
 from sqlalchemy import Row, select
 
 from tracker.analysis import statistics
+from tracker.analysis.comparison import equal_terms
+from tracker.analysis.comparison.equal_terms import Arrays
 from tracker.analysis.comparison.paired import PairedComparison, Result, baseline_of
-from tracker.analysis.comparison.vocabulary import Arrays, cached, stand_ins, untested_note
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools
+from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.storage.tables import Run
 from tracker.storage.workspace import Workspace
-from tracker.tasks.probing.settings import IN_CONTEXT, LEMMA_FOLDS_VERSION, VERSION
+from tracker.tasks.probing.settings import IN_CONTEXT, LEMMA_FOLDS_VERSION
 from tracker.tasks.probing.stored import StoredLabels
 from tracker.tasks.probing.tables import ClassificationRun
 from tracker.tasks.probing.task import Classify
@@ -26,15 +28,15 @@ MEASURES = ("compression", "selectivity")
 
 def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparison:
     """A model that knows more words would also train on more, so it is fitted again without."""
-    task, rows = StoredLabels(workspace.db, runs[0].dataset_id), _stored_rows(workspace, runs)
-    found = {run: _stored(task, run, rows[run]) for run in runs}
-    used = {run: _used_words(task, found[run], rows[run]) for run in runs}
+    stored, rows = StoredLabels(workspace.db, runs[0].dataset_id), _stored_rows(workspace, runs)
+    found = {run: _stored(stored, run, rows[run]) for run in runs}
+    used = {run: _used_words(stored, found[run], rows[run]) for run in runs}
     shared = np.all(list(used.values()), axis=0)
     covered = np.array([(found[run]["predicted"] >= 0) for run in runs])
     # In context, a layer is not the vectors that are stored for it.
     sources = [
         run if IN_CONTEXT in {*run.traits, *source.traits} else source
-        for run, source in zip(runs, stand_ins(workspace, runs), strict=True)
+        for run, source in zip(runs, equal_terms.stand_ins(workspace, runs), strict=True)
     ]
 
     changed, notes, tested = [], [], True
@@ -42,23 +44,22 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
         changed = [run for run in sources if (used[run] != shared).any()]
     if changed:
         notes.append("Every classifier learns from just the words that all the models have.")
-    leaking = [run for run in sources if rows[run].version < LEMMA_FOLDS_VERSION]
-    if leaking and task.lemmas.max() + 1 < task.size:
-        changed += leaking
-        notes.append("Runs whose folds split lemmas are fitted again, with folds that do not.")
+    if stored.lemmas.max() + 1 < stored.size:  # older folds split the forms of a lemma
+        changed += [run for run in sources if rows[run].version < LEMMA_FOLDS_VERSION]
     again = {}
     try:
-        for run in dict.fromkeys(sources) if changed and shared.any() else ():
-            if run in changed or rows[run].version != VERSION:
-                again[run] = _fit(workspace, task, rows[run], shared)
+        if shared.any():
+            tasks, more = equal_terms.tasks_to_repeat(workspace, sources, changed)
+            again = {run: _fit(workspace, stored, task, shared) for run, task in tasks.items()}
+            notes += more
     except TrackerError as error:
-        sources, again, notes, tested = list(runs), {}, [untested_note(error)], False
+        sources, notes, tested = list(runs), [equal_terms.untested_note(error)], False
     results = [(found | again)[run] for run in sources]
 
     # The baselines too must have learnt from the shared words alone. They are the latest run's.
     smallest = min(sources, key=lambda r: ((shared if r in again else used[r]).sum(), -r.run_id))
     refitted = again.get(smallest)
-    baselines = {n: refitted[n] if refitted else task.baseline(smallest, n) for n in BASELINES}
+    baselines = {n: refitted[n] if refitted else stored.baseline(smallest, n) for n in BASELINES}
     baselines = {name: each for name, each in baselines.items() if (each >= 0).any()}
     references = {}
     if not baselines:
@@ -70,11 +71,11 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
             f"The baselines are not tested: only their F1 on the words of run {smallest.run_id} is "
             "stored."
         )
-    scores, labelled = None, task.labels >= 0
+    scores, labelled = None, stored.labels >= 0
     guesses = np.array([*(each["predicted"] for each in results), *baselines.values()])
     if (scored := labelled & (guesses >= 0).all(axis=0)).any():
         scores = statistics.weighted_f1(
-            task.labels[scored], guesses[:, scored], task.lemmas[scored]
+            stored.labels[scored], guesses[:, scored], stored.lemmas[scored]
         )
     else:
         notes.append("There is no score: no labelled word is known to all.")
@@ -95,30 +96,29 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
 
 
 def _stored_rows(workspace: Workspace, runs: Sequence[FinishedRun]) -> dict[FinishedRun, Row[Any]]:
-    query = select(ClassificationRun, Run.spec, Run.version).join(Run)
+    query = select(ClassificationRun, Run.version).join(Run)
     rows = workspace.db.rows(query.where(Run.id.in_(run.run_id for run in runs)))
     by_id = {row.run_id: row for row in rows}
     return {run: by_id[run.run_id] for run in runs}
 
 
-def _stored(task: StoredLabels, run: FinishedRun, row: Row[Any]) -> Arrays:
+def _stored(stored: StoredLabels, run: FinishedRun, row: Row[Any]) -> Arrays:
     measures = {name: np.array(getattr(row, name), float) for name in MEASURES}
-    return {"predicted": task.predictions(run), **measures}
+    return {"predicted": stored.predictions(run), **measures}
 
 
-def _used_words(task: StoredLabels, stored: Arrays, row: Row[Any]) -> Bools:
+def _used_words(stored: StoredLabels, found: Arrays, row: Row[Any]) -> Bools:
     """The labelled words that a run was fitted, tuned or scored on."""
-    used = (stored["predicted"] >= 0) & (task.labels >= 0)
+    used = (found["predicted"] >= 0) & (stored.labels >= 0)
     used[np.frombuffer(row.training_positions or b"", "<i4")] = True
     return np.asarray(used)
 
 
-def _fit(workspace: Workspace, stored: StoredLabels, row: Row[Any], among: Bools) -> Arrays:
-    task = replace(Classify(**row.spec), keep=False)
+def _fit(workspace: Workspace, stored: StoredLabels, task: Classify, among: Bools) -> Arrays:
+    task = replace(task, keep=False)
 
-    def compute() -> Arrays:
-        with workspace.computing(f"{task.title}, on the shared words") as context:
-            result = task.prepare(workspace, among)(context)
+    def fit(context: ComputeContext) -> Arrays:
+        result = task.prepare(workspace, among)(context)
         predictions = {name: baseline.predicted for name, baseline in result.baselines.items()}
         found = {name: np.array(result.measures.get(name), float) for name in MEASURES}
         for name, predicted in {"predicted": result.predicted, **predictions}.items():
@@ -126,4 +126,4 @@ def _fit(workspace: Workspace, stored: StoredLabels, row: Row[Any], among: Bools
             found[name][result.indices] = list(map(stored.classes.index, predicted))
         return found
 
-    return cached(workspace, "run", [task.identity(), np.packbits(among).tobytes().hex()], compute)
+    return equal_terms.repeat(workspace, task, among, fit)

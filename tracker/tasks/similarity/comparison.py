@@ -6,8 +6,8 @@ import numpy as np
 from sqlalchemy import select
 
 from tracker.analysis import statistics
+from tracker.analysis.comparison.equal_terms import stand_ins
 from tracker.analysis.comparison.paired import PairedComparison, Result
-from tracker.analysis.comparison.vocabulary import stand_ins
 from tracker.analysis.selection import FinishedRun
 from tracker.storage.workspace import Workspace
 from tracker.tasks.similarity.evaluation import FEWEST_PAIRS

@@ -1,11 +1,10 @@
-"""Evaluating runs again on the words that their models share, and caching what comes of it."""
+"""Putting runs on equal terms: the same words, seed and code. What that takes is cached."""
 
-import hashlib
 import io
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 from zipfile import BadZipFile
 
@@ -20,22 +19,20 @@ from tracker.errors import TrackerError
 from tracker.hashing import content_hash
 from tracker.storage.tables import Run
 from tracker.storage.workspace import Workspace
-from tracker.vectors.cut import CutModel, is_top_of, shared_entries
+from tracker.task import Evaluation
+from tracker.vectors.cut import is_top_of, shared_entries
 from tracker.vectors.model import Vectors
 from tracker.vectors.store import open_model
 
 CACHE = "comparisons"
 
 Arrays: TypeAlias = dict[str, NDArray[Any]]
-# From a run's task and a cut model, to what a comparison needs of the result.
-Evaluate: TypeAlias = Callable[[Any, Vectors, ComputeContext], Arrays]
 
 
 @dataclass(frozen=True)
 class SharedVocabulary:
     """What some models have in common. They are named by their digests."""
 
-    workspace: Workspace
     words: int
     equal: bool  # no model has a word that another lacks
     kept: dict[str, Bools]  # (entries,) what `derive --vocab-of` would keep; by default all
@@ -44,15 +41,15 @@ class SharedVocabulary:
     @classmethod
     def of(cls, workspace: Workspace, runs: Sequence[FinishedRun]) -> "SharedVocabulary":
         """Raises `TrackerError` if it is not cached and a model's vectors are gone."""
-        first = runs[0].vocabulary_digest
-        if first and all(run.vocabulary_digest == first for run in runs):
-            return cls(workspace, runs[0].vocabulary, equal=True, kept={}, tops={})
+        if len({run.vocabulary_digest or run.model_digest for run in runs}) == 1:
+            return cls(runs[0].vocabulary, equal=True, kept={}, tops={})
         by_size = sorted(runs, key=lambda run: (run.vocabulary, run.model_digest))
         owners = {run.model_digest: run for run in by_size}
+        digests = list(owners)
 
         def compute() -> Arrays:
             with workspace.observer.task("Finding the words that the models share"):
-                models = [_open(workspace, run) for run in owners.values()]
+                models = [vectors_of(workspace, run) for run in owners.values()]
                 kept, words = shared_entries(models)
                 tops = [
                     next((i for i in range(j) if is_top_of(models[i], model)), j)
@@ -60,17 +57,13 @@ class SharedVocabulary:
                 ]
             usable = (model.vocabulary.usable for model in models)
             equal = all(map(np.array_equal, kept, usable))
-            found = dict(zip(owners, kept, strict=True))
-            return {
-                "words": np.array(words),
-                "equal": np.array(equal),
-                "tops": np.array(tops),
-            } | found
+            summary = {"words": np.array(words), "equal": np.array(equal), "tops": np.array(tops)}
+            return summary | dict(zip(owners, kept, strict=True))
 
-        arrays, digests = cached(workspace, "words", list(owners), compute), list(owners)
+        arrays = _cached(workspace, "words", digests, compute)
         tops = {digest: digests[top] for digest, top in zip(digests, arrays["tops"], strict=True)}
         kept = {digest: arrays[digest] for digest in digests}
-        return cls(workspace, int(arrays["words"]), bool(arrays["equal"]), kept, tops)
+        return cls(int(arrays["words"]), bool(arrays["equal"]), kept, tops)
 
     def stand_ins(self, runs: Sequence[FinishedRun]) -> list[FinishedRun]:
         """For each run, the run that gives its results on the shared words.
@@ -84,32 +77,10 @@ class SharedVocabulary:
     def loses_entries(self, run: FinishedRun) -> bool:
         return not self.equal and not self.kept[run.model_digest].all()
 
-    def evaluate(
-        self, runs: Sequence[FinishedRun], changed: Sequence[FinishedRun], evaluate: Evaluate
-    ) -> dict[FinishedRun, Arrays]:
-        """New results for the runs that the cut changes, and then for any made by older code."""
-        if not changed:
-            return {}
-        stored = self.workspace.db.rows(select(Run).where(Run.id.in_(r.run_id for r in runs)))
-        rows, found = {row.id: row for row in stored}, {}
-        for run in dict.fromkeys(runs):
-            task = self.workspace.task_of(row := rows[run.run_id])
-            task.check(self.workspace, {run.model: None})  # its method may be gone
-            if run in changed or row.version != task.version:
-                found[run] = self._evaluate(run, task, evaluate)
-        return found
-
-    def _evaluate(self, run: FinishedRun, task: Any, evaluate: Evaluate) -> Arrays:
-        kept = self.kept.get(run.model_digest)
-        if kept is None:
-            kept = _open(self.workspace, run).vocabulary.usable
-
-        def compute() -> Arrays:
-            with self.workspace.computing(f"{task.title}, on the shared words") as context:
-                return evaluate(task, CutModel(_open(self.workspace, run), kept), context)
-
-        key = [task.identity(), hashlib.sha256(np.packbits(kept).data).hexdigest()]
-        return cached(self.workspace, "run", key, compute)
+    def kept_of(self, workspace: Workspace, run: FinishedRun) -> Bools:
+        if self.kept:
+            return self.kept[run.model_digest]
+        return vectors_of(workspace, run).vocabulary.usable
 
 
 def stand_ins(workspace: Workspace, runs: Sequence[FinishedRun]) -> list[FinishedRun]:
@@ -120,20 +91,61 @@ def stand_ins(workspace: Workspace, runs: Sequence[FinishedRun]) -> list[Finishe
     return list(runs)
 
 
+def tasks_to_repeat(
+    workspace: Workspace, runs: Sequence[FinishedRun], changed: Collection[FinishedRun]
+) -> tuple[dict[FinishedRun, Any], list[str]]:
+    """The tasks of the `changed` runs, and of any that differ by more than their model; and notes.
+
+    A seed, an edited plug-in or a newer algorithm moves a score as a better model would. So the
+    runs of a method all get the seed and the plug-in of the one that was last asked for.
+    """
+    query = select(Run).where(Run.id.in_(run.run_id for run in runs)).order_by(Run.request)
+    rows = {row.id: row for row in workspace.db.rows(query)}
+    own: dict[int, Any] = {run_id: workspace.task_of(row) for run_id, row in rows.items()}
+    last = {row.method: own[row.id] for row in rows.values()}
+    tasks = {}
+    for run in runs:
+        seed, plugin_digest = last[run.method].seed, last[run.method].plugin_digest
+        tasks[run] = replace(own[run.run_id], seed=seed, plugin_digest=plugin_digest)
+    unlike = [run for run, task in tasks.items() if task != own[run.run_id]]
+    versions = {(row.method, row.version) for row in rows.values()}
+    if changed or unlike or len(versions) > len(last):
+        unlike += [run for run, task in tasks.items() if rows[run.run_id].version != task.version]
+    models = ", ".join(dict.fromkeys(run.model for run in unlike))
+    note = f"Evaluated again with the current code and one seed for all: {models}."
+    repeated = {run: task for run, task in tasks.items() if run in changed or run in unlike}
+    return repeated, [note] if unlike else []
+
+
+def repeat(
+    workspace: Workspace,
+    task: Evaluation,
+    kept: Bools,
+    evaluate: Callable[[ComputeContext], Arrays],
+) -> Arrays:
+    """What `evaluate` gives, computed once for each task and mask of the words that it keeps."""
+
+    def compute() -> Arrays:
+        with workspace.computing(f"{task.title}, on the shared words") as context:
+            return evaluate(context)
+
+    return _cached(workspace, "run", [task.identity(), np.packbits(kept).tobytes().hex()], compute)
+
+
 def untested_note(error: TrackerError) -> str:
     return (
-        "No difference is tested: the models may know different words, and could not be evaluated "
-        f"again on those that they share. {str(error).rstrip('.')}."
+        "No difference is tested: the runs may differ in their words, seed or code, and could not "
+        f"be repeated on equal terms ({str(error).rstrip('.')})."
     )
 
 
-def _open(workspace: Workspace, run: FinishedRun) -> Vectors:
+def vectors_of(workspace: Workspace, run: FinishedRun) -> Vectors:
     if not (folder := workspace.store.model(run.model_digest)).exists():
         raise TrackerError(f"The vectors of {run.model} are not in the store.")
     return open_model(folder)
 
 
-def cached(
+def _cached(
     workspace: Workspace, what: str, key: list[str], compute: Callable[[], Arrays]
 ) -> Arrays:
     name = f"{what}-{content_hash(key)}.npz"
