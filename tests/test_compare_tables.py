@@ -66,6 +66,7 @@ def compile_latex(text, folder):
     command = "pdflatex", "-halt-on-error", "-no-shell-escape", "-draftmode", "paper.tex"
     done = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 0, done.stdout.decode(errors="replace")[-1500:]
+    return done.stdout
 
 
 def test_a_groups_subtotal_is_the_mean_of_its_categories(cli):
@@ -160,6 +161,11 @@ def test_what_compare_and_failures_print_compiles(cli, tmp_path):
         ("failures",),
     ]
     compile_latex("\n".join(cli(*each, "--format", "latex").stdout for each in commands), tmp_path)
+
+
+def test_a_table_with_many_columns_stays_on_the_page(tmp_path):
+    write_latex(PaperTable(["3cosadd"] * 20, [[0.5] * 20], "Accuracy."), latex := io.StringIO())
+    assert b"Overfull" not in compile_latex(latex.getvalue(), tmp_path)
 
 
 def test_any_character_compiles_and_no_zero_is_negative(tmp_path):

@@ -32,7 +32,8 @@ _LATEX = str.maketrans(
 )
 # What pdfLaTeX cannot set in the T2A encoding: all but ASCII, most of Latin-1, and Slavic Cyrillic.
 _UNPRINTABLE = re.compile("[^ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿČčŠšŽžЁ-ЌЎ-яё-ќўџҐґ«»–—‘’“”„…·№→−†]")
-LATEX_PREAMBLE = r"\usepackage{booktabs} \usepackage[T1,T2A]{fontenc}"
+LATEX_PREAMBLE = r"\usepackage{booktabs,graphicx} \usepackage[T1,T2A]{fontenc}"
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
 
 @dataclass(frozen=True)
@@ -126,8 +127,8 @@ def write_latex(table: Table, file: TextIO) -> None:
     before, after = [f"% {remark}" for remark in remarks], []
     if isinstance(table, PaperTable):
         caption = _latex(" ".join(remarks))
-        before = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
-        header, after = list(_latex_header(table)), [r"\end{table}"]
+        before = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}", _SHRINK_TO_FIT]
+        header, after = list(_latex_header(table)), [r"\unskip}", r"\end{table}"]
         for row in reversed(table.rules):
             body.insert(row, r"\midrule")
     top = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", *header, r"\midrule"]

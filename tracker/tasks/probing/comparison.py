@@ -15,6 +15,7 @@ from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
+from tracker.storage.model_files import load_model
 from tracker.storage.tables import Run
 from tracker.storage.workspace import Workspace
 from tracker.tasks.probing.settings import IN_CONTEXT, LEMMA_FOLDS_VERSION
@@ -118,7 +119,8 @@ def _fit(workspace: Workspace, stored: StoredLabels, task: Classify, among: Bool
     task = replace(task, keep=False)
 
     def fit(context: ComputeContext) -> Arrays:
-        result = task.prepare(workspace, among)(context)
+        model = load_model(workspace, task.model)
+        result = task.computation(workspace, model, stored.label_set, among)(context)
         predictions = {name: baseline.predicted for name, baseline in result.baselines.items()}
         found = {name: np.array(result.measures.get(name), float) for name in MEASURES}
         for name, predicted in {"predicted": result.predicted, **predictions}.items():

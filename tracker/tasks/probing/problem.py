@@ -76,11 +76,10 @@ def build_dataset(
             "The model has no subwords to build vectors for unseen words from: "
             "drop --unseen, or use a fastText model."
         )
-    embedded = model.embed([entry.word for entry in labels.words], unseen=settings.unseen)
-    vectors = embedded.vectors if in_context is None else in_context
-    known = embedded.known if in_context is None else np.asarray(in_context.any(axis=1))
-    if among is not None:
-        known = known & among
+    asked = np.arange(len(labels.words)) if among is None else np.flatnonzero(among)
+    embedded = model.embed([labels.words[i].word for i in asked.tolist()], unseen=settings.unseen)
+    known = np.zeros(len(labels.words), bool)
+    known[asked] = embedded.known if in_context is None else np.any(in_context, axis=1)[asked]
     names = np.array([entry.label or "" for entry in labels.words])
     _check_words(model, labels, names, known)
     if fixed := bool(labels.words[0].split):
@@ -92,7 +91,8 @@ def build_dataset(
     classes = _learnable_classes(names[labelled], folds[labelled], fixed)
     rare = sorted({*names.tolist()} - {"", *classes})
     indices = np.flatnonzero(known & ~np.isin(names, rare))
-    words, rows = [labels.words[i] for i in indices], embedded.rows[indices]
+    words, places = [labels.words[i] for i in indices], np.searchsorted(asked, indices)
+    rows = embedded.rows[places]
     if len(classes) < 2:
         raise Unanswerable(
             f"The model knows too few words labelled {rare[0]!r}, and no two classes are left. "
@@ -103,7 +103,7 @@ def build_dataset(
         words,
         keys=[key(entry.word.text) for entry in words],
         lemmas=labels.lemma_numbers[indices],
-        vectors=vectors[indices],
+        vectors=embedded.vectors[places] if in_context is None else in_context[indices],
         ranks=np.where(rows >= 0, model.vocabulary.ranks[rows], 0),
         y=np.where(labelled, np.searchsorted(classes, names), -1)[indices],
         folds=folds[indices],

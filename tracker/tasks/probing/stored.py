@@ -11,6 +11,7 @@ from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Ints
 from tracker.storage.database import Database
 from tracker.tasks.probing.dataset import LabelSets
+from tracker.tasks.probing.labels import LabelSet
 from tracker.tasks.probing.tables import BaselinePrediction, ClassifiedWord, StoredLabel
 
 
@@ -41,9 +42,13 @@ class StoredLabels:
     def lemmas(self) -> Ints:
         """A number for each word's lemma."""
         with self.db.read() as connection:
-            if LabelSets().is_of_lemmas(connection, self.dataset_id):
-                return np.arange(self.size)
-            return LabelSets().load(connection, self.dataset_id).lemma_numbers
+            of_lemmas = LabelSets().is_of_lemmas(connection, self.dataset_id)
+        return np.arange(self.size) if of_lemmas else self.label_set.lemma_numbers
+
+    @cached_property
+    def label_set(self) -> LabelSet:
+        with self.db.read() as connection:
+            return LabelSets().load(connection, self.dataset_id)
 
     def predictions(self, run: FinishedRun) -> Ints:
         return self._read(ClassifiedWord.predicted, ClassifiedWord.run_id == run.run_id)

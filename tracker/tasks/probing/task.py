@@ -20,6 +20,7 @@ from tracker.task import Axis, Computation, Evaluation, Metrics, Record, Shapes,
 from tracker.tasks.probing import results, tables
 from tracker.tasks.probing.contexts import EncoderLayer
 from tracker.tasks.probing.dataset import LabelSets
+from tracker.tasks.probing.labels import LabelSet
 from tracker.tasks.probing.settings import (
     CLASSIFIERS,
     DEFAULT_CLASSIFIERS,
@@ -29,6 +30,7 @@ from tracker.tasks.probing.settings import (
     Settings,
 )
 from tracker.text.formats import csv_file
+from tracker.vectors.model import Vectors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,9 +106,13 @@ class Classify(Settings, Evaluation):
         all_known = np.ones((len(labels.words), 1)) if self.in_context else None
         build_dataset(vectors, labels, self, all_known)
 
-    def prepare(self, workspace: Workspace, among: Bools | None = None) -> Computation:
+    def prepare(self, workspace: Workspace) -> Computation:
+        return self.computation(workspace, *self.inputs(workspace))
+
+    def computation(
+        self, workspace: Workspace, vectors: Vectors, labels: LabelSet, among: Bools | None = None
+    ) -> Computation:
         """`among` narrows the label set's words, for a comparison."""
-        vectors, labels = self.inputs(workspace)
         self.find_classifier()  # a plug-in is then sent with the task, as it was hashed
         baselines, encoded = map(workspace.store.cache_dir, ("baselines", "contexts"))
         layer = EncoderLayer.of(workspace, self.model) if self.in_context else None
