@@ -48,6 +48,7 @@ def filled(request, monkeypatch):
         classify = "run", "classify", "--task", "ending", "--classifier", "svm"
         cli(*classify, *models)
         cli(*classify, "--model", "sharp", "--features", "both")
+        cli(*classify, "--model", "sharp", "--features", "spelling")
         _FILLED.append(cli)
     monkeypatch.chdir(_FILLED[0].folder)
     return _FILLED[0]
@@ -104,7 +105,22 @@ def test_a_baseline_that_beats_every_model_is_shown_and_never_crowned(cli):
 
 def test_a_baselines_lead_is_told_for_each_ranking_that_it_leads(cli):
     printed = " ".join(cli("compare", "--task", "ending").stdout.split())
-    assert "svm: The spelling baseline, with no vectors, scores above every model" in printed
+    assert "svm, svm+both: The spelling baseline, with no vectors, scores above every" in printed
+
+
+def test_a_classifier_on_spelling_alone_is_never_the_best_of_methods(cli):
+    options = "compare", "sharp", "--task", "ending", "--wide", "--across", "methods"
+    both, _, spelling, *_ = cli.json(*options)
+    assert (both["method"], spelling["method"]) == ("svm+both", "svm+spelling")
+    assert spelling["ending sharp"] > both["ending sharp"]
+    assert f"*{both['ending sharp']:.3f}" in cli(*options).stdout
+
+
+def test_each_classifier_has_its_own_baselines_on_its_own_words(cli):
+    rows = cli.json("compare", "sharp", "--own", "--wide", "--across", "methods")
+    names = [row["method"] for row in rows]
+    assert {"spelling baseline of svm", "spelling baseline of svm+both"} < set(names)
+    assert len(names) == len(set(names))
 
 
 def test_differences_from_a_baseline_alone(cli):

@@ -182,6 +182,16 @@ def test_a_method_that_is_gone_is_read_but_not_tested(cli, monkeypatch):
     assert any(row["versus_model"] for row in cli.json("compare", "m0"))
 
 
+def test_models_that_share_no_word_get_no_score(cli):
+    add_datasets(cli)
+    lab, rng = tracker.Tracker(), np.random.default_rng(0)
+    lab.add_model(vectors(rng, WORDS[:32]), "one")
+    lab.add_model(vectors(rng, WORDS[32:]), "two")
+    lab.run_analogies(["one", "two"], "3cosadd", "analogies")
+    assert lab.compare().value.isna().all()
+    assert "The models share no word" in " ".join(cli("compare").stdout.split())
+
+
 def add_twins(cli):
     """The same directions under two names, which no comparison may tell apart."""
     add_datasets(cli)

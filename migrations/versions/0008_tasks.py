@@ -101,6 +101,7 @@ def describe_runs(connection: sa.Connection) -> None:
         if kind == "classify":
             parts = spec["classifier"], given.get("features"), spec["unseen"] and "unseen"
             method = "+".join(filter(None, parts))
+            traits = {"no_vectors": True} if given.get("features") == "spelling" else {}
         values = {"spec": spec, "identity": identity, "method": method, "traits": traits}
         values |= {"request": run_id, "seed": spec.get("seed"), "mirrored": None}
         connection.execute(runs.update().where(runs.c.id == run_id).values(values))

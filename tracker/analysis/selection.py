@@ -43,6 +43,11 @@ class FinishedRun:
         return self.traits.get("leaks", False)
 
     @property
+    def ranked_apart(self) -> bool:
+        """Whether its score says too little about the vectors to be ranked among other methods'."""
+        return self.leaks or self.traits.get("no_vectors", False)
+
+    @property
     def is_baseline(self) -> bool:
         """Whether its method does without the model's vectors."""
         return self.traits.get("baseline", False)

@@ -127,7 +127,12 @@ def write_latex(table: Table, file: TextIO) -> None:
     before, after = [f"% {remark}" for remark in remarks], []
     if isinstance(table, PaperTable):
         caption = _latex(" ".join(remarks))
-        before = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}", _SHRINK_TO_FIT]
+        before = [
+            r"\begin{table}",
+            r"\centering\small",
+            rf"\caption{{{caption}}}\smallskip",
+            _SHRINK_TO_FIT,
+        ]
         header, after = list(_latex_header(table)), [r"\unskip}", r"\end{table}"]
         for row in reversed(table.rules):
             body.insert(row, r"\midrule")

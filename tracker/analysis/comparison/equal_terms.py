@@ -40,7 +40,7 @@ class SharedVocabulary:
 
     @classmethod
     def of(cls, workspace: Workspace, runs: Sequence[FinishedRun]) -> "SharedVocabulary":
-        """Raises `TrackerError` if it is not cached and a model's vectors are gone."""
+        """Raises `TrackerError` if that is nothing, or is not cached and vectors are gone."""
         if len({run.vocabulary_digest or run.model_digest for run in runs}) == 1:
             return cls(runs[0].vocabulary, equal=True, kept={}, tops={})
         by_size = sorted(runs, key=lambda run: (run.vocabulary, run.model_digest))
@@ -61,6 +61,8 @@ class SharedVocabulary:
             return summary | dict(zip(owners, kept, strict=True))
 
         arrays = _cached(workspace, "words", digests, compute)
+        if not arrays["words"]:
+            raise TrackerError("The models share no word.")
         tops = {digest: digests[top] for digest, top in zip(digests, arrays["tops"], strict=True)}
         kept = {digest: arrays[digest] for digest in digests}
         return cls(int(arrays["words"]), bool(arrays["equal"]), kept, tops)

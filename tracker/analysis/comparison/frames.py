@@ -20,7 +20,7 @@ from tracker.storage.workspace import Workspace
 _PLACE = ["within", "level", "category", "category_group", "in_mean"]
 _RUN = ["name", "model", "method", "run_id", "is_baseline", "model_group", "step", "replicates"]
 _FIGURES = ["value", "low", "high", "scored"]
-_SCORES = [*_PLACE, *_RUN, *_FIGURES, "sd", "coverage", "vocabulary", "leaks"]
+_SCORES = [*_PLACE, *_RUN, *_FIGURES, "sd", "coverage", "vocabulary", "leaks", "ranked_apart"]
 _DIFFERENCES = [*_PLACE, *_RUN, *_FIGURES, "versus", "versus_model", "versus_method", "p"]
 
 MOST_RUNS = 200  # tested against each other: each takes megabytes, and the tests grow as the square
@@ -144,14 +144,14 @@ class _Rows:
                 self._row(result, i, run)
                 | (result.scores.interval(i)._asdict() if result.scores else {})
                 | {"coverage": result.answerable[i] / total if total else None}
-                | {"vocabulary": None if run.is_baseline else run.vocabulary, "leaks": run.leaks}
+                | {"vocabulary": None if run.is_baseline else run.vocabulary}
                 | {"sd": None if sd is None else sd[i]}
                 | {name: values[i] for name, values in self.paired.extras.items()}
             )
         if result is self.paired.headline:
             for method, value in self.paired.references.items():
                 run = baseline_of(self.paired.runs[0], method)
-                yield self._row(result, 0, run) | {"value": value, "leaks": False}
+                yield self._row(result, 0, run) | {"value": value}
 
     def differences(self, result: Result, against: set[str]) -> Iterator[Row]:
         if not result.scores:
@@ -177,22 +177,28 @@ class _Rows:
             )
 
     def _row(self, result: Result, i: int, run: FinishedRun) -> Row:
-        model = run.model
+        model, owner = run.model, self.paired.runs[0]
         if run.is_baseline:
-            several = self.across == "models" and (self.own or self.within == run.method)
-            model = f"{run.method} baseline of {model}" if several else f"{run.method} baseline"
+            model = f"{run.method} baseline"
+            if self.across == "models" and (self.own or self.within == run.method):
+                model += f" of {run.model}"
+            elif self.own and not owner.is_baseline:
+                model += f" of {owner.method}"
             run = replace(run, group=None, step=None, replicates=1)
+        by_model = run.is_baseline or self.across == "models"
         return {
             "within": self.within,
             "level": result.level,
             "category": result.category,
             "category_group": result.category_group,
             "in_mean": result.in_mean,
-            "name": model if run.is_baseline or self.across == "models" else run.method,
+            "name": model if by_model else run.method or self.paired.measure,
             "model": model,
             "method": run.method or None,
             "run_id": run.run_id,
             "is_baseline": run.is_baseline,
+            "leaks": run.leaks,
+            "ranked_apart": run.ranked_apart,
             "model_group": run.group,
             "step": run.step,
             "replicates": run.replicates,
@@ -213,9 +219,9 @@ def _ranked(scores: pd.DataFrame, differences: pd.DataFrame) -> pd.DataFrame:
     place = ["within", "level", "category"]
     scores = scores.astype({"value": float, "sd": float, "vocabulary": "Int64", "step": "Int64"})
     scores["part"] = scores.groupby(place, sort=False, dropna=False).ngroup()
-    # A method that sees the answer is never ranked among methods that do not.
-    all_leak = (scores["leaks"] | scores["is_baseline"]).groupby(scores["part"]).transform("all")
-    scores["unranked"] = scores["is_baseline"] | (scores["leaks"] & ~all_leak)
+    apart = scores["ranked_apart"] | scores["is_baseline"]
+    alone = apart.groupby(scores["part"]).transform("all")
+    scores["unranked"] = scores["is_baseline"] | (apart & ~alone)
     order = ["part", "is_baseline", "unranked", "value"]
     scores = scores.sort_values(order, ascending=[True, True, True, False])
     ranks = scores[~scores["unranked"]].groupby("part")["value"].rank("min", ascending=False)

@@ -32,7 +32,10 @@ def wide_results(comparisons: Mapping[str, Comparison], detail: bool) -> Results
     for name, found in comparisons.items():
         for note in found.notes:
             about.setdefault(note, []).append(name)
-    notes = [f"{', '.join(names)}: {note}" if others else note for note, names in about.items()]
+    notes = [
+        note if len(names) == len(comparisons) else f"{', '.join(names)}: {note}"
+        for note, names in about.items()
+    ]
     table = _pivot(cells, first.across, f"{title[0].upper()}{title[1:]}.").noting(*notes)
     plain = [[x.value if isinstance(x, Marked) else x for x in row] for row in table.rows]
     return Results(Table(table.columns, plain, notes=notes), [table])

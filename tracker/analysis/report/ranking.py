@@ -46,17 +46,17 @@ def ranking(
     comparison = compare_runs(workspace, runs, across)
     rows = _standings(comparison)
     scores = rows[~rows.is_baseline].set_index("run_id").value
-    runs = sorted(runs, key=lambda r: (r.is_baseline, r.leaks, -scores.get(r.run_id, -2)))
+    runs = sorted(runs, key=lambda r: (r.is_baseline, r.ranked_apart, -scores.get(r.run_id, -2)))
     best, model = runs[0], names[runs[0].model]
 
     findings = _findings(comparison, best.method if across == "models" else model)
     blocks = _figures(comparison)
     if several_methods and not one_model:
-        leaders = rows[rows.is_leader & ~rows.leaks]
+        leaders = rows[rows.is_leader & ~rows.ranked_apart]
         for method in leaders.within[leaders.name != model]:  # those with another leader
             findings.append(_findings(comparison, method)[0])
         comparison = compare_runs(workspace, runs, "methods")
-        if len({run.method for run in ranked if names[run.model] == model and not run.leaks}) > 1:
+        if len({r.method for r in ranked if names[r.model] == model and not r.ranked_apart}) > 1:
             findings.append(_findings(comparison, model)[0])
         blocks.append(Folded("Methods compared on each model", _figures(comparison)))
     return [*map(Finding, findings), *blocks], runs

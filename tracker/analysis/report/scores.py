@@ -24,11 +24,13 @@ MOST_METRICS = 8  # of the user's own
 def stored_scores(db: Database, runs: list[FinishedRun], metrics: Sequence[str]) -> pd.DataFrame:
     """A row for each name, method and metric, with the `mean` and `std` of its `count` replicates.
 
-    The best by the first metric comes first, and methods that leak last. Baselines have no row.
+    The best by the first metric comes first, and those ranked apart last. Baselines have no row.
     """
     names = row_names(runs)
-    columns = ["name", "group", "step", "method", "leaks"]
-    rows = {r.run_id: (names[r.model], r.group, r.step, method_label(r), r.leaks) for r in runs}
+    columns = ["name", "group", "step", "method", "ranked_apart"]
+    rows = {
+        r.run_id: (names[r.model], r.group, r.step, method_label(r), r.ranked_apart) for r in runs
+    }
     query = select(RunMetric).join(Run).where(Run.dataset_id == runs[0].dataset_id)
     found = db.rows(query.where(RunMetric.metric.in_(metrics)))
     values = [(*rows[row.run_id], row.metric, row.value) for row in found if row.run_id in rows]
@@ -36,7 +38,7 @@ def stored_scores(db: Database, runs: list[FinishedRun], metrics: Sequence[str])
     scores = _pooled(
         frame.assign(metric=pd.Categorical(frame.metric, categories=list(metrics))), columns
     )
-    return scores.sort_values(["metric", "leaks", "mean"], ascending=[True, True, False])
+    return scores.sort_values(["metric", "ranked_apart", "mean"], ascending=[True, True, False])
 
 
 def _pooled(values: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -79,7 +79,8 @@ class Classify(Settings, Evaluation):
 
     @property
     def traits(self) -> dict[str, bool]:
-        return super().traits | ({IN_CONTEXT: True} if self.in_context else {})
+        traits = {IN_CONTEXT: self.in_context, "no_vectors": self.features == "spelling"}
+        return super().traits | {name: True for name, holds in traits.items() if holds}
 
     def check(self, workspace: Workspace, shapes: Shapes) -> None:
         self.validate()
