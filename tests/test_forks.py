@@ -1,6 +1,7 @@
 """The Python API works wherever Python code runs."""
 
 import multiprocessing
+import re
 from pathlib import Path
 
 import pytest
@@ -48,15 +49,20 @@ def test_a_forked_process_has_a_connection_of_its_own(cli):
     assert len(lab.runs()) == 0
 
 
-def test_a_notebook_gives_its_result(cli, monkeypatch):
+def test_a_notebook_shows_progress_wipes_it_and_gives_the_result(cli, monkeypatch):
     from nbclient import execute
     from nbformat.v4 import new_code_cell, new_notebook
 
     tiny.set_up(cli)
     monkeypatch.setenv("IPYTHONDIR", str(cli.folder / "ipython"))
     cells = [
-        "import tracker; lab = tracker.Tracker()",
-        "len(lab.run_analogies(['tiny'], methods=['3cosadd'], suites=['capitals']))",
+        "import time, tracker; lab = tracker.Tracker()",
+        "def slow(a, a_star, b): time.sleep(2); return b",
+        "len(lab.run_analogies(['tiny'], methods=[slow], suites=['capitals']))",
     ]
     notebook = execute(new_notebook(cells=[*map(new_code_cell, cells)]), timeout=100)
-    assert [output.data["text/plain"] for output in notebook.cells[1].outputs] == ["1"]
+    *printed, result = notebook.cells[2].outputs
+    assert result.data["text/plain"] == "1"
+    assert {output.name for output in printed} == {"stdout"}
+    progress = "".join(output.text for output in printed)
+    assert re.fullmatch(r"(Run 1: slow · tiny · capitals: +\d+%\r)+ +\r", progress)

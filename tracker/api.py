@@ -1,6 +1,7 @@
 """The Python API: the commands' own functions, with pandas frames for their tables."""
 
 import re
+import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial, wraps
@@ -18,6 +19,7 @@ from tracker.analysis.failures import Failures, failures
 from tracker.checkpoints import gensim_callback
 from tracker.cli import repeating
 from tracker.errors import TrackerError
+from tracker.observer import NotebookObserver
 from tracker.redaction import one_line
 from tracker.storage import compaction, datasets, model_files, model_listing
 from tracker.storage.readonly import run_query
@@ -101,7 +103,7 @@ def _plain(
             return call(self.workspace, *map(_native, arguments), **named)
         except TrackerError as error:
             error.args = (_in_python_terms(str(error), signature(function).parameters),)
-            raise
+            raise error.with_traceback(None)  # noqa: B904 (the message says all, not our frames)
         except OSError as error:
             raise TrackerError(one_line(error)) from error
 
@@ -135,7 +137,8 @@ class Tracker:
         self, folder: str | Path = ".", *, db: str | None = None, tasks: Sequence[type[Task]] = ()
     ) -> None:
         """`db` is a URL, as in TRACKER_DB. `tasks` are kinds of run of your own, for `evaluate`."""
-        self.workspace = Workspace.locate(folder, list_tasks=partial(all_tasks, tasks), db=db)
+        observer = NotebookObserver() if "ipykernel" in sys.modules else None
+        self.workspace = Workspace.locate(folder, observer, partial(all_tasks, tasks), db)
 
     def sql(self, query: str) -> pd.DataFrame:
         """The rows of one SELECT."""

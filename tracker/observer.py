@@ -1,8 +1,11 @@
 """How long work tells its user what is going on."""
 
 import logging
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+REDRAW_SECONDS = 1
 
 
 class Observer:
@@ -20,3 +23,23 @@ class Observer:
     def done(self, text: str) -> None:
         """A run has its result."""
         logging.getLogger("tracker").info(text)
+
+
+class NotebookObserver(Observer):
+    """Shows the progress of long work on one line, and wipes it afterwards. It needs no widgets."""
+
+    @contextmanager
+    def task(self, label: str) -> Iterator[Callable[[float], None]]:
+        line, drawn = "", time.monotonic()
+
+        def report(share: float) -> None:
+            nonlocal line, drawn
+            if time.monotonic() - drawn > REDRAW_SECONDS:
+                line, drawn = f"{label}: {share:4.0%}", time.monotonic()
+                print(line, end="\r", flush=True)
+
+        try:
+            yield report
+        finally:
+            if line:
+                print(" " * len(line), end="\r", flush=True)

@@ -20,10 +20,14 @@ from tracker.tasks.analogies.questions import Questions, SearchResult
 
 QUERIES_AT_ONCE = 2048
 
-# From the unit vectors of a, a* and b to queries. All four are (questions, dim).
-QueryFunction: TypeAlias = Callable[[Floats, Floats, Floats], ArrayLike]
 # From rows and their unit columns, (dim, rows), to their scores. NaN for what is no answer.
 Scorer: TypeAlias = Callable[[Ints, Floats], Floats]
+
+
+class QueryFunction(Protocol):
+    """From the unit vectors of a, a* and b to queries. All four are (questions, dim)."""
+
+    def __call__(self, a: Floats, a_star: Floats, b: Floats, /) -> ArrayLike: ...
 
 
 class Solver(Protocol):
