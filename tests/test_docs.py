@@ -21,7 +21,8 @@ from tracker.vectors.builtin import read_builtin
 from tracker.vectors.source import Source
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TOUR = ROOT / "docs/tour.md"  # the other pages' examples build on it
+PAGES = [ROOT / "README.md", TOUR, *sorted(set(ROOT.glob("docs/*.md")) - {TOUR})]
 
 
 def commands(command=None, words=()):
