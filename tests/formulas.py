@@ -47,7 +47,7 @@ class Given(NamedTuple):
     b: int  # this and the pairs are places in `v`
     sources: list[int]
     targets: list[int]
-    all_answers: list[int]  # every entry that is right for one of the other pairs
+    all_answers: list[int]  # each entry once for every pair without b that it is right for
     noise: np.ndarray
 
 
@@ -124,7 +124,7 @@ def ranked(t, with_spelling):
             "like_an_offset": np.log(np.mean(np.exp(sharp * np.array(agreement)))) / sharp,
             "crowding": np.mean(sorted(v @ centred[i] for i in shortlist)[-ranker.RIVALS - 1 :]),
             "rarity_gap": abs(rarity[k] - rarity[t.targets].mean()),
-            "taken": k in t.all_answers,
+            "taken": t.all_answers.count(k) == 1,
         }
         if with_spelling:
             features["edit_share"] = shares[k] ** 0.5

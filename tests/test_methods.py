@@ -132,6 +132,9 @@ def by_formula(model, suite, name, seed):
             if not (known(asked) and others):
                 yield None
                 continue
+            unrelated = [
+                p for p in category.pairs if known(p) and asked.source not in (p.source, *p.targets)
+            ]
             given = Given(
                 v,
                 [entries[row].lower() for row in usable],
@@ -139,7 +142,7 @@ def by_formula(model, suite, name, seed):
                 place(asked.source),
                 [place(p.source) for p in others],
                 [place(*p.targets) for p in others],
-                [usable.index(row) for p in others for row in rows(*p.targets)],
+                [usable.index(row) for p in unrelated for row in set(rows(*p.targets))],
                 random_words(model, len(others), seed),
             )
             yield question(SETS[name](given), asked)
@@ -306,6 +309,19 @@ def test_a_set_method_never_sees_the_asked_answer(name, tmp_path, small_tiles):
         evaluate(model, s, METHODS[name], 0, ComputeContext()).predictions for s in suites
     )
     assert (one.row[0], one.score[0]) == (other.row[0], pytest.approx(other.score[0], abs=CLOSE))
+
+
+@pytest.mark.parametrize("name", SET_METHODS)
+def test_pairs_that_share_answers_do_not_give_them_away(name, tmp_path):
+    """Sources are noise, so one answer in twelve is right by chance."""
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(360, 100))
+    vectors[:12] += rng.normal(size=100)
+    vectors[12:60] += rng.normal(size=100)
+    model = stored(tmp_path, [f"w{row}" for row in range(360)], vectors)
+    suite = (Category("c", tuple(pair(f"w{i}", f"w{i % 12}") for i in range(12, 60))),)
+    (score,) = evaluate(model, suite, METHODS[name], 0, ComputeContext()).scores
+    assert score.accuracy < 0.2
 
 
 def test_a_new_word_may_take_an_answer_that_several_pairs_share(tmp_path):

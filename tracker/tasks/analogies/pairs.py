@@ -1,5 +1,6 @@
 """A suite's pairs as one model sees them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -64,21 +65,26 @@ class Pairs:
         """(pairs, any): the entries that a pair excludes as an example. Set methods spare a*."""
         return np.hstack([self.source_rows, self.star_rows]) if pairwise else self.source_rows
 
-    def others(self) -> Iterator[tuple[slice, Bools]]:
-        """For each category, (n, n): whether pair j is known and shares no lemma with pair i."""
+    def others(self, *, ignoring_answers: bool = False) -> Iterator[tuple[slice, Bools]]:
+        """For each category, (n, n): whether pair j is known and shares no lemma with pair i.
+
+        With `ignoring_answers`, pair i is its source alone, so row i tells nothing of its answer.
+        """
         from tracker.text.dictionary import lemma_keys
 
-        known = self.known
         for span in self.spans:
-            pairs_by_lemma: dict[str, list[int]] = {}
+            pairs_by_lemma, sources_by_lemma = defaultdict(list), defaultdict(list)
             for i, pair in enumerate(self.listed[span]):
                 for word in (pair.source, *pair.targets):
                     for lemma in lemma_keys(word.text, self.dictionary):
-                        pairs_by_lemma.setdefault(lemma, []).append(i)
-            others = np.tile(known[span], (span.stop - span.start, 1))
+                        pairs_by_lemma[lemma].append(i)
+                        if word == pair.source:
+                            sources_by_lemma[lemma].append(i)
+            others = np.tile(self.known[span], (span.stop - span.start, 1))
             np.fill_diagonal(others, False)
-            for sharing in {tuple(each) for each in pairs_by_lemma.values() if len(each) > 1}:
-                others[np.ix_(sharing, sharing)] = False
+            for lemma, asked in (sources_by_lemma if ignoring_answers else pairs_by_lemma).items():
+                if len(sharing := pairs_by_lemma[lemma]) > 1:
+                    others[np.ix_(asked, sharing)] = False
             yield span, others
 
 

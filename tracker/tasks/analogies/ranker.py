@@ -67,6 +67,9 @@ class Examples(NamedTuple):
     others: Bools  # (n,) which of the category's pairs they are
     offsets: Floats  # (n, dim) of all the category's pairs
     answer_rows: Ints  # (n, any) likewise
+    # (n,) the pairs that share no lemma with b. Where pairs share answers, those of `others` would
+    # give the right one away as the only one missing.
+    unrelated: Bools
 
 
 def lr_cos_plus(questions: Questions, context: ComputeContext) -> Iterator[Shortlist]:
@@ -99,13 +102,11 @@ def find_candidates(
         rows = np.union1d(rows, np.array(list(shares), np.int32))
         features = _vector_features(unit(unit(model.vectors[rows]) - centre), examples)
         features["rarity_gap"] = np.abs(np.log(vocabulary.ranks[rows]) - examples.mean_rarity)
-        uses = (examples.answer_rows[examples.others, :, None] == rows).any(axis=1).sum(axis=0)
-        # A listed pair's examples never have its answer. A new word may well take a common one.
-        asked = questions.pairs.listed[questions.target[q]]
-        features["taken"] = (uses > 0 if asked.targets else uses == 1).astype(float)
+        uses = (examples.answer_rows[examples.unrelated, :, None] == rows).any(axis=1).sum(axis=0)
+        features["taken"] = (uses == 1).astype(float)  # one that several share may come again
         if with_spelling:
-            words = map(vocabulary.word, rows.tolist())
-            overlap = np.array([trigram_overlap(asked.source, word) for word in words])
+            b = questions.pairs.listed[questions.target[q]].source
+            overlap = np.array([trigram_overlap(b, vocabulary.word(row)) for row in rows.tolist()])
             share = np.array([shares.get(row, 0) for row in rows.tolist()])
             features |= _spelling_features(share, overlap, examples.mean_overlap)
         yield Candidates(rows, features, examples.prediction)
@@ -116,6 +117,7 @@ def _learn(questions: Questions, centre: Floats) -> Iterator[Examples]:
     star_rows = pairs.star_rows[:, 0]  # -1 for a word built from subwords, which counts as rarest
     rarity = np.log(np.where(star_rows >= 0, ranks[star_rows], len(ranks)))
     overlap = np.array(list(map(trigram_overlap, (p.source for p in pairs.listed), pairs.stars)))
+    unrelated = {span.start: each for span, each in pairs.others(ignoring_answers=True)}
     for span, asked, others in questions.with_others():
         sources, targets = unit(pairs.source[span] - centre), unit(pairs.star[span] - centre)
         averaging = others / others.sum(axis=1, keepdims=True)
@@ -128,6 +130,7 @@ def _learn(questions: Questions, centre: Floats) -> Iterator[Examples]:
             others,
             repeat(unit(targets - sources)),
             repeat(pairs.answer_rows[span]),
+            unrelated[span.start][asked],
         )
 
 
