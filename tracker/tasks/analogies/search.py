@@ -124,10 +124,7 @@ class _Search:
         """How many candidates outrank each answer, and the best of them."""
         words = len(self.model.vocabulary)
         # Right answers are scored already, so none can ever count against itself.
-        excluded = (
-            _RowIndex(self.example_rows),
-            _RowIndex(np.hstack([self.source_rows, self.answer_rows])),
-        )
+        excluded = self.example_rows, np.hstack([self.source_rows, self.answer_rows])
 
         def work(each: _Pass, tiles: Iterator[Ints]) -> tuple[Ints, Best]:
             questions = each.cast_questions()
@@ -137,8 +134,9 @@ class _Search:
                 context.report(int(rows[0]) / words)
                 terms = each.terms(rows)
                 peaks = np.fmax.reduce(terms[0], axis=1), np.fmax.reduce(terms[1], axis=1)
-                for term, entries in zip(terms, excluded, strict=True):
-                    term[entries.among(rows)] = kernel.EXCLUDED
+                for term, lists in zip(terms, excluded, strict=True):
+                    columns = _columns_in_tile(lists, rows)
+                    term[np.nonzero(columns >= 0)[0], columns[columns >= 0]] = kernel.EXCLUDED
                 kernel.sweep(
                     *terms, *peaks, self.formula.product, questions, rows,
                     answer.row, before, after, ranks, ahead, best,
@@ -180,19 +178,6 @@ class _Pass:
                 self.deferred.append(rows[columns])
                 target[:, columns] = kernel.EXCLUDED
         return example, target
-
-
-class _RowIndex:
-    """Pairs' lists of rows, sorted so that those in a tile are found at once."""
-
-    def __init__(self, lists: Ints) -> None:
-        order = np.argsort(lists, axis=None)
-        self.pairs, self.rows = order // lists.shape[1], lists.ravel()[order].astype(np.int64)
-
-    def among(self, tile: Ints) -> tuple[Ints, Ints]:
-        near = slice(*np.searchsorted(self.rows, [tile[0], tile[-1] + 1]))
-        columns = _columns_in_tile(self.rows[near], tile)
-        return self.pairs[near][columns >= 0], columns[columns >= 0]
 
 
 def _split(rows: Ints, width: int) -> list[Ints]:
