@@ -1,5 +1,6 @@
 """Writing many rows at the driver's full speed."""
 
+import math
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from typing import Any
@@ -11,6 +12,11 @@ from tracker.storage.tables import Base
 
 ROWS_PER_COPY = 50_000  # short statements, by which a live worker is told from a stalled one
 SQLITE_ROWS_PER_STATEMENT = 64  # spreads the driver's cost for each statement
+
+
+def null_value(connection: Connection) -> float | None:
+    """What to insert for many NULLs: SQLite takes NaN for one, and its driver is slow on None."""
+    return math.nan if connection.dialect.name == "sqlite" else None
 
 
 def insert_rows(

@@ -42,6 +42,7 @@ def work_off(workspace: Workspace, run_ids: Sequence[int]) -> None:
     """Return once none of these runs is queued or running, here or with another worker."""
     with Mirror(workspace) as mirror:
         Worker(workspace, LocalExecutor(), mirror, only=run_ids).run(drain=True)
+        import pandas  # noqa: F401 - the results need it, and MLflow catches up meanwhile
 
 
 def follow_up(workspace: Workspace, tasks: Mapping[int, Task]) -> list[str]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Row, insert
 
 from tracker.arrays import Bools
-from tracker.storage.bulk import insert_rows
+from tracker.storage.bulk import insert_rows, null_value
 from tracker.storage.tables import Base
 from tracker.tasks.analogies import results, tables
 from tracker.tasks.analogies.dataset import category_ids
@@ -46,8 +46,9 @@ def save_evaluation(
     save(tables.PairMatch, results.PairMatch._fields[1:], result.pairs)
     answers = ((run.id, *answer) for answer in result.answers)
     insert_rows(connection, tables.PredictedEntry, ["run_id", *results.Answer._fields], answers)
-    predictions = chain.from_iterable(_rows(run.id, ids, each) for each in result.predictions())
-    insert_rows(connection, tables.Prediction, PREDICTION_COLUMNS, predictions)
+    for block in result.predictions():
+        rows = chain.from_iterable(_rows(run.id, ids, block, null_value(connection)))
+        insert_rows(connection, tables.Prediction, PREDICTION_COLUMNS, rows)
     save(tables.PackedPredictions, ["outcomes", "model_rows"], _packed(result))
     return summary
 
@@ -63,24 +64,25 @@ def _packed(result: results.Evaluation) -> Iterator[tuple[int, bytes, bytes]]:
         yield category, pack(outcomes[own], OUTCOME), pack(rows[own], MODEL_ROW)
 
 
-def _rows(run_id: int, ids: list[int], p: results.Predictions) -> Iterator[Sequence[object]]:
-    for start in range(0, len(p.target), ROWS_AT_ONCE):
-        part = slice(start, start + ROWS_AT_ONCE)
-        scores = p.score[part].round(7), p.expected_score[part].round(7)  # float32 holds no more
-        yield from zip(
-            [run_id] * len(p.target[part]),
-            np.take(ids, p.category[part]).tolist(),
-            p.target[part].tolist(),
-            p.example[part].tolist(),
-            _or_null(p.row[part], p.row[part] < 0),
-            _or_null(p.rank[part], p.rank[part] == 0),
-            *(_or_null(score, np.isnan(score)) for score in scores),
-            p.outcome[part].tolist(),
+def _rows(
+    run_id: int, ids: list[int], block: results.Predictions, null: float | None
+) -> Iterator[Iterable[Sequence[object]]]:
+    """A block's rows, a part at a time, since Python's numbers take much more room."""
+
+    def or_null(values: NDArray[Any], absent: Bools) -> Any:
+        return np.where(absent, np.array(null), values).tolist()
+
+    for start in range(0, len(block.target), ROWS_AT_ONCE):
+        part = results.Predictions(*(column[start : start + ROWS_AT_ONCE] for column in block))
+        scores = part.score.round(7), part.expected_score.round(7)  # float32 holds no more
+        yield zip(
+            [run_id] * len(part.target),
+            np.take(ids, part.category).tolist(),
+            part.target.tolist(),
+            part.example.tolist(),
+            or_null(part.row, part.row < 0),
+            or_null(part.rank, part.rank == 0),
+            *(or_null(score, np.isnan(score)) for score in scores),
+            part.outcome.tolist(),
             strict=True,
         )
-
-
-def _or_null(values: NDArray[Any], absent: Bools) -> list[Any]:
-    objects = values.astype(object)
-    objects[absent] = None
-    return list(objects.tolist())
