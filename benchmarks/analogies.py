@@ -36,12 +36,18 @@ def timed(function, *arguments):
     return time.perf_counter() - began
 
 
-def afresh(folder, measure, command):
+def afresh(folder, measure, command, **options):
     with sqlite3.connect(folder / "tracker.db") as database:
         run_ids = [run_id for (run_id,) in database.execute("select id from runs")]
     for run_id in run_ids:
-        seconds(folder, "runs", "remove", run_id, "--yes")
-    return measure(folder, *command)
+        seconds(folder, "runs", "remove", run_id, "--yes", **options)
+    return measure(folder, *command, **options)
+
+
+def whole_commands(folder, repeats, **options):
+    """The seconds of `--all`, and of 3CosAdd alone, in a folder that has run both before."""
+    every = afresh(folder, seconds, ALL, **options)
+    return every, statistics.median(afresh(folder, seconds, ONE, **options) for _ in range(repeats))
 
 
 def with_gensim(model, rows, sample):
@@ -87,6 +93,7 @@ def bare_products(vectors, pairs):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--released", type=Path, help="an earlier release's `tracker`, to time too")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -97,8 +104,14 @@ def main():
         print(f"database: {(folder / 'tracker.db').stat().st_size / stored:.0f} bytes a prediction")
         resident, private = afresh(folder, peak_megabytes, ALL)
         print(f"peak of --all, all processes: {resident:,.0f} MB, {private:,.0f} MB of it private")
-        every = afresh(folder, seconds, ALL)
-        one = statistics.median(afresh(folder, seconds, ONE) for _ in range(args.repeats))
+        every, one = whole_commands(folder, args.repeats)
+        if args.released:
+            (theirs := folder / "released").mkdir()
+            program = [args.released.absolute()]
+            seconds(theirs, *ALL, program=program)
+            old_every, old_one = whole_commands(theirs, args.repeats, program=program)
+            print(f"released --all: {old_every:.1f} s; ours takes {every / old_every:.2f} of that")
+            print(f"released 3CosAdd: {old_one:.1f} s; ours is {old_one / one:.2f}x as fast")
 
         model = open_model(next(folder.glob("tracker-store/models/*")))
         ((_, questions, answerable, _),) = ask(

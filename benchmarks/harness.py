@@ -11,8 +11,8 @@ from contextlib import suppress
 import psutil
 
 
-def start(folder, *arguments, **options):
-    command = [sys.executable, "-m", "tracker", *map(str, arguments)]
+def start(folder, *arguments, program=(sys.executable, "-m", "tracker"), **options):
+    command = list(map(str, [*program, *arguments]))
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen(command, cwd=folder, **quiet | options)
 
@@ -20,7 +20,7 @@ def start(folder, *arguments, **options):
 def finish(process):
     said = process.communicate()[1]
     if process.returncode:
-        sys.exit(f"{' '.join(process.args[2:])} failed:\n{said}")
+        sys.exit(f"{' '.join(process.args)} failed:\n{said}")
 
 
 def seconds(folder, *arguments, **options):
