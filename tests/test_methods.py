@@ -19,10 +19,11 @@ from tracker.tasks.analogies.files import read_analogies
 from tracker.tasks.analogies.methods import METHODS, query_method, random_words
 from tracker.tasks.analogies.outcomes import Outcome
 from tracker.tasks.analogies.pairs import embed_pairs
+from tracker.tasks.analogies.questions import ask
 from tracker.tasks.analogies.results import Predictions
 from tracker.tasks.analogies.solving import set_question, top_answers
 from tracker.tasks.analogies.suite import Category, Pair
-from tracker.text.keys import Word
+from tracker.text.keys import Word, key
 from tracker.vectors.builtin import read_builtin
 from tracker.vectors.source import Source
 from tracker.vectors.store import open_model, write_model
@@ -352,6 +353,22 @@ def test_other_pairs_share_no_lemma_with_the_asked_one(tmp_path):
     assert others.tolist() == [[0, 0, 1], [0, 0, 1], [1, 1, 0]]
 
 
+def test_every_block_has_the_language_of_the_whole_suite(tmp_path, monkeypatch):
+    monkeypatch.setattr("tracker.tasks.analogies.questions.PAIRS_AT_ONCE", 2)
+    words = ["після", "пісня", "її", "їжа", "рука", "нога", "вода", "трава"]
+    pairs = tuple(map(pair, words[::2], words[1::2]))
+    suite = Category("telling letters", pairs[:2]), Category("none", pairs[2:])
+    one, other = ask(stored(tmp_path, words, np.eye(8)), suite, True, False, 0)
+    assert one.questions.pairs.dictionary == other.questions.pairs.dictionary != "ru"
+
+
+def test_a_set_method_says_that_pairs_with_one_answer_teach_nothing(tmp_path):
+    model = stored(tmp_path, [*"abc"], np.eye(3))
+    suite = (Category("c", (pair("a", "c"), pair("b", "c"))),)
+    with pytest.raises(TrackerError, match="must share no word or lemma"):
+        evaluate(model, suite, METHODS["3cosavg"], 0, ComputeContext())
+
+
 def test_geometry_finds_two_directions_and_an_outlier(tmp_path):
     rng = np.random.default_rng(0)
     sources = unit(rng.normal(size=(21, 200)))
@@ -384,11 +401,13 @@ def test_the_builtin_suite_has_the_papers_sizes():
 def test_3cosadd_agrees_with_gensim_on_the_builtin_model(tmp_path):
     from gensim.models import KeyedVectors
 
-    write_model(read_builtin(), tmp_path / "navec")
-    model = open_model(tmp_path / "navec")
-    entries = model.vocabulary.entries()
+    whole = read_analogies(SEEDS / "ru-analogies").content
+    needed = {key(w.text) for c in whole for p in c.pairs for w in (p.source, *p.targets)}
+    navec = enumerate(row for block in read_builtin().blocks for row in zip(*block, strict=True))
+    kept = {word: v.copy() for i, (word, v) in navec if i % 10 == 5 or key(word) in needed}
+    model = stored(tmp_path, entries := list(kept), list(kept.values()))
     peer = KeyedVectors(model.dim)
-    peer.add_vectors(entries[:-2], model.vectors[:-2])  # all but <unk> and <pad>
+    peer.add_vectors(entries, model.vectors)
 
     def plain(p):  # gensim knows neither several answers nor that е may stand for ё
         words = [p.source, *p.targets]
@@ -398,10 +417,7 @@ def test_3cosadd_agrees_with_gensim_on_the_builtin_model(tmp_path):
             and all(w.text in peer for w in words)
         )
 
-    suite = tuple(
-        Category(c.name, tuple(filter(plain, c.pairs))[:3])
-        for c in read_analogies(SEEDS / "ru-analogies").content
-    )
+    suite = tuple(Category(c.name, tuple(filter(plain, c.pairs))[:3]) for c in whole)
     found = evaluate(model, suite, METHODS["3cosadd"], 0, ComputeContext(2)).predictions
     questions = [q for category in suite for q in permutations(category.pairs, 2)]
     assert len(questions) == 90

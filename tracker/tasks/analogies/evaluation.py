@@ -15,10 +15,10 @@ from tracker.tasks.analogies.questions import Block, SearchResult, ask
 from tracker.tasks.analogies.results import (
     Answer,
     CategoryScore,
-    Evaluation,
     Geometry,
     PairMatch,
     Predictions,
+    RunResult,
     enters_mean,
 )
 from tracker.tasks.analogies.suite import Suite
@@ -29,7 +29,7 @@ _NOTHING_FOUND = SearchResult(*(np.empty(0, dtype) for dtype in ("i4", "f8", "f8
 
 def evaluate(
     model: Vectors, suite: Suite, method: Method, seed: int, context: ComputeContext
-) -> Evaluation:
+) -> RunResult:
     """Answer every question of the suite, exactly. Predictions go to the scratch folder."""
     files, matches, geometry = [], list[PairMatch](), list[Geometry]()
     predicted, in_mean = np.zeros(len(model.vocabulary), bool), list[bool]()
@@ -55,7 +55,7 @@ def evaluate(
         Answer(row, model.vocabulary.word(row).text, model.vocabulary.entry(row))
         for row in np.flatnonzero(predicted).tolist()
     ]
-    return Evaluation(files, matches, answers, list(map(_score, totals, in_mean)), geometry)
+    return RunResult(files, matches, answers, list(map(_score, totals, in_mean)), geometry)
 
 
 def find_correct(

@@ -88,9 +88,9 @@ class Pairs:
             yield span, others
 
 
-def embed_pairs(model: Vectors, suite: Suite) -> Pairs:
-    """Look up every word of a suite."""
-    listed = [pair for category in suite for pair in category.pairs]
+def embed_pairs(model: Vectors, suite: Suite, part: slice = slice(None)) -> Pairs:
+    """Look up every word of a suite, or of some categories. The whole decides the language."""
+    listed = [pair for category in suite[part] for pair in category.pairs]
     words = list({word: None for pair in listed for word in (pair.source, *pair.targets)})
     rows = dict(zip(words, model.vocabulary.matches(words), strict=True))
     sources = [pair.source for pair in listed]
@@ -102,7 +102,7 @@ def embed_pairs(model: Vectors, suite: Suite) -> Pairs:
         model,
         language if has_dictionary(language) else None,
         listed,
-        _spans(len(category.pairs) for category in suite),
+        _spans(len(category.pairs) for category in suite[part]),
         stars,
         unit(model.embed(sources).vectors),
         unit(model.embed(stars).vectors),

@@ -102,7 +102,7 @@ def ask(model: Vectors, suite: Suite, pairwise: bool, leaks: bool, seed: int) ->
     done = np.cumsum([0, *(count_questions(category) + 1 for category in suite)])
     any_answerable, all_pairs_answerable = False, True
     for part in _parts(suite):
-        pairs = embed_pairs(model, suite[part])
+        pairs = embed_pairs(model, suite, part)
         all_pairs_answerable &= bool(pairs.answerable.all())
         count = ceil(count_questions(suite[part.start]) / QUESTIONS_AT_ONCE) if pairwise else 1
         ranges = np.array_split(np.arange(len(pairs.listed), dtype=np.int32), max(1, count))
@@ -125,6 +125,8 @@ def ask(model: Vectors, suite: Suite, pairwise: bool, leaks: bool, seed: int) ->
     if not any_answerable:
         words = {word: None for c in suite for p in c.pairs for word in (p.source, *p.targets)}
         too_few = "a question needs two different pairs in one category"
+        if not pairwise:
+            too_few += ", and for a set method they must share no word or lemma"
         cause = too_few if all_pairs_answerable else model.why_unknown(list(words))
         raise Unanswerable(f"no question is answerable: {cause}")
 

@@ -101,7 +101,7 @@ class Geometry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class RunResult:
     prediction_files: list[Path]  # in blocks, since all at once may not fit in memory
     pairs: list[PairMatch]
     answers: list[Answer]

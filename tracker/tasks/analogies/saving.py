@@ -23,7 +23,7 @@ PREDICTION_COLUMNS = (
 
 
 def save_evaluation(
-    connection: Connection, run: Row[Any], result: results.Evaluation
+    connection: Connection, run: Row[Any], result: results.RunResult
 ) -> dict[str, float | None]:
     """Store all of it, and give its summary."""
     ids, summary = category_ids(connection, run.dataset_id), results.headline(result.scores)
@@ -53,7 +53,7 @@ def save_evaluation(
     return summary
 
 
-def _packed(result: results.Evaluation) -> Iterator[tuple[int, bytes, bytes]]:
+def _packed(result: results.RunResult) -> Iterator[tuple[int, bytes, bytes]]:
     count = sum(score.questions for score in result.scores)
     outcomes, rows, start = np.empty(count, OUTCOME), np.empty(count, MODEL_ROW), 0
     for block in result.predictions():

@@ -110,7 +110,7 @@ class Analogies(Evaluation):
             raise TrackerError(f"This worker lacks the Ukrainian dictionary: {INSTALL_UK}.")
         plugin = self.plugin  # sent as it was hashed: a helper may have imported an older version
 
-        def compute(context: ComputeContext) -> results.Evaluation:
+        def compute(context: ComputeContext) -> results.RunResult:
             from tracker.tasks.analogies.evaluation import evaluate
 
             solve_by = query_method(plugin.load()) if plugin else method
@@ -123,7 +123,7 @@ class Analogies(Evaluation):
         workspace: Workspace,
         connection: Connection,
         run: Row[Any],
-        result: results.Evaluation,
+        result: results.RunResult,
     ) -> Metrics:
         summary = save_evaluation(connection, run, result)
         rates = {_metric(run, name): summary[name] for name in results.RATES}
