@@ -1,6 +1,7 @@
-"""What a reader must be told beside a method's scores, wherever they are shown."""
+"""What a reader must be told beside scores, wherever they are shown."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 
 from tracker.analysis.selection import FinishedRun
 
@@ -24,4 +25,16 @@ def forms_notes(runs: Iterable[FinishedRun]) -> list[str]:
         f"No dictionary has the words of {dataset}, so form_of_expected and form_of_input were not "
         "checked: such answers count as near_miss or wrong. Ukrainian needs the `uk` extra."
         for dataset in datasets
+    ]
+
+
+def merged_notes(notes: Mapping[str, Iterable[str]]) -> list[str]:
+    """From notes by subject: each note once, naming its subjects unless it is about them all."""
+    subjects = defaultdict(list)
+    for subject, own in notes.items():
+        for note in own:
+            subjects[note].append(subject)
+    return [
+        note if len(names) == len(notes) else f"{', '.join(names)}: {note}"
+        for note, names in subjects.items()
     ]

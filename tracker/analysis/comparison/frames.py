@@ -10,7 +10,7 @@ import pandas as pd
 
 from tracker.analysis.comparison.paired import PairedComparison, Result, baseline_of
 from tracker.analysis.comparison.replicates import pooled, row_names
-from tracker.analysis.remarks import leak_notes
+from tracker.analysis.remarks import leak_notes, merged_notes
 from tracker.analysis.selection import FinishedRun
 from tracker.analysis.statistics import ALPHA, holm
 from tracker.errors import TrackerError
@@ -86,15 +86,15 @@ def compare_runs(
         for together in [[run] for run in group] if own else [group]:
             found[within].append(pooled(task.compare(workspace, together, categories), names))
     scores, differences = list[Row](), list[Row]()
-    for within, own_comparisons in found.items():
-        for paired in own_comparisons:
+    for within, comparisons in found.items():
+        for paired in comparisons:
             rows = _Rows(paired, within, across, own)
             for result in (paired.headline, *paired.parts):
                 scores += rows.scores(result)
                 if paired.tested and not own:
                     differences += rows.differences(result, against)
     tests = _corrected(pd.DataFrame(differences, columns=_DIFFERENCES))
-    extras = sorted({name for own in found.values() for each in own for name in each.extras})
+    extras = sorted({name for same in found.values() for each in same for name in each.extras})
     frame = pd.DataFrame(scores, columns=[*_SCORES, *extras])
     ranked = _ranked(frame, tests.head(0) if baseline else tests)
     return Comparison(
@@ -253,17 +253,12 @@ def _basis(comparisons: list[PairedComparison]) -> str:
 
 
 def _notes(found: dict[str, list[PairedComparison]], own: bool) -> list[str]:
-    """Each note once, saying whom it is about unless that is everyone."""
-    subjects, everyone = defaultdict(list), [each for own in found.values() for each in own]
+    everyone, by_subject = [each for same in found.values() for each in same], {}
     for within, comparisons in found.items():
         for paired in comparisons:
             run = paired.runs[0]
-            for note in paired.notes:
-                subjects[note].append(f"{run.model} {run.method}".strip() if own else within)
-    notes = [
-        note if len(names) == len(everyone) else f"{', '.join(names)}: {note}"
-        for note, names in subjects.items()
-    ]
+            by_subject[f"{run.model} {run.method}".strip() if own else within] = paired.notes
+    notes = merged_notes(by_subject)
     unit, unscored = everyone[0].unit, (each for each in everyone if not each.headline.scores)
     if own:
         notes.append(f"Scores on different {unit} are not tested for differences.")
@@ -274,11 +269,12 @@ def _notes(found: dict[str, list[PairedComparison]], own: bool) -> list[str]:
 
 def _ranking_notes(scores: pd.DataFrame, across: str) -> list[str]:
     whole = scores[scores["level"] == "dataset"]
-    best = whole["value"].where(whole["rank"] == 1).groupby(whole["within"]).transform("max")
-    notes = []
-    for name, rows in whole[whole["is_baseline"] & (whole["value"] > best)].groupby("name"):
-        where = f"{', '.join(rows['within'])}: " if len(rows) < whole["within"].nunique() else ""
-        notes.append(f"{where}The {name}, with no vectors, scores above every {across[:-1]}.")
+    lead = f"with no vectors, scores above every {across[:-1]}."
+    ahead = {}
+    for within, rows in whole.groupby("within", sort=False):
+        better = rows["is_baseline"] & (rows["value"] > rows["value"][rows["rank"] == 1].max())
+        ahead[str(within)] = [f"The {name}, {lead}" for name in rows["name"][better]]
+    notes = merged_notes(ahead)
     if (whole["replicates"] > 1).any():
         notes.append(
             "Replicates are one row, whose interval and tests count the variance between trainings."

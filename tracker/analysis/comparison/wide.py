@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from tracker.analysis.comparison.frames import Comparison, in_step_order
+from tracker.analysis.remarks import merged_notes
 from tracker.table import Results, Table
 from tracker.text.formats import Marked, PaperTable
 
@@ -28,14 +29,7 @@ def wide_results(comparisons: Mapping[str, Comparison], detail: bool) -> Results
         only = [within for within in found.basis if within and len(found.basis) == 1]
         described.setdefault(found.measure, []).append(f"{name} ({', '.join([*only, basis])})")
     title = "; ".join(f"{measure} on {', '.join(names)}" for measure, names in described.items())
-    about: dict[str, list[str]] = {}
-    for name, found in comparisons.items():
-        for note in found.notes:
-            about.setdefault(note, []).append(name)
-    notes = [
-        note if len(names) == len(comparisons) else f"{', '.join(names)}: {note}"
-        for note, names in about.items()
-    ]
+    notes = merged_notes({name: found.notes for name, found in comparisons.items()})
     table = _pivot(cells, first.across, f"{title[0].upper()}{title[1:]}.").noting(*notes)
     plain = [[x.value if isinstance(x, Marked) else x for x in row] for row in table.rows]
     return Results(Table(table.columns, plain, notes=notes), [table])
