@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 import results
 import tiny
 
+import tracker
 from tracker.analysis.comparison import PairedComparison
 from tracker.table import Table
 from tracker.tasks.analogies.task import Analogies
@@ -45,10 +47,10 @@ def filled(request, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(Analogies, "traits", {"pairwise": True, "baseline": True})
             cli(*analogies, "only-b", *models)
-        classify = "run", "classify", "--task", "ending", "--classifier", "svm"
-        cli(*classify, *models)
-        cli(*classify, "--model", "sharp", "--features", "both")
-        cli(*classify, "--model", "sharp", "--features", "spelling")
+        classify = partial(tracker.Tracker().run_classify, tasks="ending", keep=False)
+        classify(["sharp", HOSTILE, "blunt"], classifiers="svm")
+        for features in ("both", "spelling"):
+            classify("sharp", classifiers="svm", features=features)
         _FILLED.append(cli)
     monkeypatch.chdir(_FILLED[0].folder)
     return _FILLED[0]

@@ -4,8 +4,10 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import tiny
+from sklearn.neighbors import KNeighborsClassifier
 
 import tracker
 from tracker.tasks.analogies import evaluation
@@ -49,7 +51,7 @@ def run(cli, models, *methods, classify=True):
     named = [option for model in models for option in ("--model", model)]
     cli("run", "analogies", *named, "--suite", "analogies", *methods)
     if classify:
-        cli("run", "classify", *named, "--task", "labels", "--classifier", "svm")
+        tracker.Tracker().run_classify(models, "labels", "svm", keep=False)
         cli("run", "similarity", *named)
 
 
@@ -192,6 +194,26 @@ def test_models_that_share_no_word_get_no_score(cli):
     assert "The models share no word" in " ".join(cli("compare").stdout.split())
 
 
+def classify_overlapping(neighbours):
+    """Two models of 60 words that share 40, among them just 4 of the class `rare`."""
+    lab, words = tracker.Tracker(), [f"w{i}" for i in range(80)]
+    labels = ["rare" if i % 10 == 0 else "xy"[i % 2] for i in range(80)]
+    lab.import_dataset("labels", pd.DataFrame({"word": words, "label": labels}), "labels")
+    for name, own in (("one", words[:60]), ("two", words[20:])):
+        lab.add_model((own, np.random.default_rng(0).normal(size=(60, 4))), name)
+    lab.run_classify(["one", "two"], "labels", [KNeighborsClassifier(neighbours)], keep=False)
+    return lab
+
+
+def test_a_class_too_rare_among_the_shared_words_is_not_counted_as_scored(cli):
+    assert set(classify_overlapping(3).compare().scored) == {36}
+
+
+def test_a_plugin_that_fails_on_the_shared_words_is_not_tested(cli):
+    assert classify_overlapping(38).compare().p.isna().all()
+    assert "n_neighbors = 38" in " ".join(cli("compare").stdout.split())
+
+
 def add_twins(cli):
     """The same directions under two names, which no comparison may tell apart."""
     add_datasets(cli)
@@ -209,7 +231,7 @@ def test_a_seed_never_sets_two_models_apart(cli, searches):
     lab = add_twins(cli)
     for seed, model in enumerate(["one", "twin"]):
         lab.run_analogies(model, "lrcos", "analogies", seed=seed)
-        lab.run_classify(model, "labels", "svm", seed=seed)
+        lab.run_classify(model, "labels", "svm", seed=seed, keep=False)
     assert lab.sql("select count(distinct weighted_f1) n from classification_runs").n[0] == 2
     assert gaps_between_models(lab) == {0}
     assert [seed for *_, seed, _ in searches] == [1]

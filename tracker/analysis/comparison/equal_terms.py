@@ -17,6 +17,7 @@ from tracker.arrays import Bools
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.hashing import content_hash
+from tracker.redaction import one_line
 from tracker.storage.tables import Run
 from tracker.storage.workspace import Workspace
 from tracker.task import Evaluation
@@ -129,7 +130,12 @@ def repeat(
 
     def compute() -> Arrays:
         with workspace.computing(f"{task.title}, on the shared words") as context:
-            return evaluate(context)
+            try:
+                return evaluate(context)
+            except Exception as error:
+                if not task.plugin_digest:
+                    raise
+                raise TrackerError(f"{task.title} failed: {one_line(error)}") from error
 
     return _cached(workspace, "run", [task.identity(), np.packbits(kept).tobytes().hex()], compute)
 

@@ -84,11 +84,12 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
         name: np.array([*(each[name] for each in results), *[np.nan] * len(baselines)])
         for name in MEASURES
     }
+    headline = Result.of(scores, np.array([*covered, *[labelled] * len(baselines)])[:, labelled])
     return PairedComparison(
         [*runs, *(baseline_of(smallest, name) for name in baselines)],
         "weighted F1",
         "words",
-        Result.of(scores, np.array([*covered, *[labelled] * len(baselines)])[:, labelled]),
+        replace(headline, scored=np.full(len(guesses), scored.sum())),  # a class may have got rare
         notes=notes,
         tested=tested,
         references=references,
