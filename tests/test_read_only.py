@@ -108,10 +108,8 @@ def test_compiled_code_works_with_a_read_only_install_and_home(cli, monkeypatch)
     temporary.mkdir()
     set_writable(install, False)
     environment = {"HOME": home, "PYTHONPATH": install, "TMPDIR": temporary}
-    Path("model.txt").write_text("кот 1 0\nпёс 0 1\n")
-    result = cli.finish("models", "add", "model.txt", "--name", "m", env=environment, as_user=True)
-    compile_one = "from tracker.compiling import warm_up; warm_up()"
-    compiled = cli.python("-c", compile_one, env=environment, as_user=True).communicate()
+    tiny.set_up(cli)
+    result = cli.finish(*tiny.RUN, "--method", "3cosadd", env=environment, as_user=True)
     set_writable(install, True)
-    assert (result.status, result.stderr) == (0, "") and compiled == ("", "")
+    assert result.status == 0 and "0.667" in result.stdout and len(result.stderr.splitlines()) == 1
     assert list(temporary.rglob("*.nbi"))
