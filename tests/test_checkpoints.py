@@ -106,6 +106,13 @@ def test_epochs_that_were_to_be_kept_survive_asking_again(cli, lab):
     assert lab.models("net").has_vectors.all()
 
 
+def test_the_listing_says_which_epoch_still_has_vectors(cli, lab):
+    cli(*TRAIN, "net", "--epochs", 2, "--checkpoints")
+    header, _, *rows = cli("models", "list", "net", "--format", "markdown").stdout.splitlines()
+    column = [cell.strip(" ").replace("\\", "") for cell in header.split("|")].index("has_vectors")
+    assert [row.split("|")[column].strip() for row in rows[:2]] == ["no", "yes"]
+
+
 def test_a_declined_removal_changes_nothing(cli, lab):
     cli(*TRAIN, "net", "--epochs", 2, "--checkpoints")
     before = contents(lab.workspace.db)

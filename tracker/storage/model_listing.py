@@ -44,13 +44,14 @@ def list_models(
         "tags": [", ".join(model.tags) or None for model in found],
         "note": [model.note for model in found],
     }
-    for_programs = {"has_vectors": [model.has_vectors for model in found]} | {
+    has_vectors = {"has_vectors": [model.has_vectors for model in found]}
+    for_programs = has_vectors | {
         f"{kind}.{key}": [getattr(model, kind).get(key) for model in found]
         for kind in ("params", "metrics")
         for key in {key: None for model in found for key in getattr(model, kind)}
     }
     for_people: dict[str, list[Any]] = {
-        "has_vectors": [None if model.has_vectors else False for model in found],
+        **({} if all(model.has_vectors for model in found) else has_vectors),
         "params": [_as_text(params) for params in _params_without_repeats(found)],
         "metrics": [_as_text(model.metrics) for model in found],
     }
