@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import tiny
 from databases import fill
 from test_upgrade import released  # noqa: F401
 
