@@ -73,16 +73,18 @@ def _rows(
         return np.where(absent, np.array(null), values).tolist()
 
     for start in range(0, len(block.target), ROWS_AT_ONCE):
-        part = results.Predictions(*(column[start : start + ROWS_AT_ONCE] for column in block))
-        scores = part.score.round(7), part.expected_score.round(7)  # float32 holds no more
+        part = slice(start, start + ROWS_AT_ONCE)
+        row, rank = block.row[part], block.rank[part]
+        # Float32 holds no more digits.
+        scores = block.score[part].round(7), block.expected_score[part].round(7)
         yield zip(
-            [run_id] * len(part.target),
-            np.take(ids, part.category).tolist(),
-            part.target.tolist(),
-            part.example.tolist(),
-            or_null(part.row, part.row < 0),
-            or_null(part.rank, part.rank == 0),
+            [run_id] * len(row),
+            np.take(ids, block.category[part]).tolist(),
+            block.target[part].tolist(),
+            block.example[part].tolist(),
+            or_null(row, row < 0),
+            or_null(rank, rank == 0),
             *(or_null(score, np.isnan(score)) for score in scores),
-            part.outcome.tolist(),
+            block.outcome[part].tolist(),
             strict=True,
         )
