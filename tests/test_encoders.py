@@ -201,6 +201,13 @@ def test_words_that_the_corpus_lacks_are_counted_and_left_out(cli, command):
     assert list(vectors("e-L1")) == ["еж", "нью йорк"]
 
 
+def test_a_decomposed_letter_does_not_end_a_word(cli, command, folders):
+    add_words(cli, "some", ["мои", "мой"])
+    Path("corpus.txt").write_text("Это мои\u0306 дом.", "utf-8")
+    cli(*command("--corpus", "corpus.txt", words="some", source=folders["gpt2"]))
+    assert list(vectors("e-L1")) == ["мой"]
+
+
 def test_top_cuts_a_models_words_and_never_a_datasets(cli, command):
     tiny.add_suite(cli, pairs=[("париж", "франция"), ("рим", "италия")])
     cli(*command("--top", 3, "--words-of", "capitals"))
@@ -285,12 +292,29 @@ def test_a_models_name_is_refused_before_any_work(cli, command):
     assert cli.json("runs", "list") == []
 
 
-def test_a_removed_layer_is_not_passed_over(cli, command):
+def test_a_removed_layer_is_encoded_again_alone(cli, command):
     cli(*command())
     cli("models", "remove", "e-L1", "--yes")
-    assert "e-L1 was removed: get it back with --layers 1." in cli.error(*command())
-    cli(*command("--layers", 1))
+    assert [row["name"] for row in cli.json(*command())] == ["e-L1"]
     assert len(encoded(cli)) == 4
+
+
+def test_the_command_can_be_repeated_once_a_layer_is_restored(cli, command):
+    cli(*command())
+    cli("models", "remove", "e-L0", "--yes")
+    cli(*command("--layers", 0))
+    assert "Already encoded: e-L0, e-L1, e-L2, e-L3." in cli(*command()).stderr
+    assert len(cli.json("runs", "list")) == 2
+
+
+def test_all_layers_may_follow_some(cli, command):
+    cli(*command("--layers", "1,3"))
+    assert [row["name"] for row in cli.json(*command("--layers", "all"))] == ["e-L0", "e-L2"]
+
+
+def test_a_stored_layer_of_another_recipe_is_not_reused(cli, command):
+    cli(*command("--layers", 3))
+    assert "already named 'e-L3'" in cli.error(*command("--pooling", "last"))
 
 
 def test_a_study_can_sweep_the_pooling(cli, command, bert):
@@ -373,6 +397,19 @@ def test_a_models_own_code_is_never_run(cli, command, bert):
     edit_config(bert, model_type="own", auto_map={"AutoConfig": "own.C", "AutoModel": "own.M"})
     assert "code of its own" in cli.error(*command(source=bert))
     assert not (bert / "ran").exists()
+
+
+@pytest.mark.parametrize("options", [[], ["--random-weights"]])
+def test_a_config_cannot_ask_for_a_kernel_from_the_hub(cli, command, bert, monkeypatch, options):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    edit_config(bert, attn_implementation="someone/kernel")
+    cli(*command(*options, source=bert))
+    assert len(encoded(cli)) == 4
+
+
+def test_quantised_weights_are_refused(cli, command, bert):
+    edit_config(bert, quantization_config={"quant_method": "fp8"})
+    assert "is quantised" in cli.error(*command(source=bert))
 
 
 def test_a_pickle_of_more_than_tensors_is_refused(cli, command, bert):

@@ -10,6 +10,9 @@ from tracker.errors import TrackerError
 from tracker.text.keys import key
 from tracker.text.languages import INSTALL_UK, has_dictionary
 
+# OpenCorpora's first names, surnames, patronymics, places, organisations and trade marks.
+PROPER = frozenset({"Name", "Surn", "Patr", "Geox", "Orgn", "Trad"})
+
 
 @cache
 def analyzer() -> Any:

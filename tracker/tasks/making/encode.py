@@ -1,13 +1,12 @@
 """A run that makes a model from each of some layers of a transformer."""
 
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
@@ -15,14 +14,14 @@ from tracker.hashing import content_hash
 from tracker.storage.datasets import dataset_names, dataset_words
 from tracker.storage.metadata import Metadata
 from tracker.storage.model_files import load_model
-from tracker.storage.models import BUILTIN, Groups, expand_groups, stored_model
+from tracker.storage.models import BUILTIN, Groups, expand_groups, name_taken, stored_model
 from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.task import Computation, ModelShape, Shapes, incidental, resolved
 from tracker.tasks.making.task import BuiltModel, MakeModel, build
 from tracker.text.keys import key
 from tracker.text.names import file_name, listed, validate_choices
-from tracker.vectors.encoders.loading import Checkpoint, locate
+from tracker.vectors.encoders.loading import Checkpoint, check_disk, locate
 from tracker.vectors.limits import MAX_WORDS, check_shape
 from tracker.vectors.training.corpus import corpus_digest
 
@@ -112,9 +111,7 @@ class Encode(MakeModel):
         if self.corpus:
             digest = corpus_digest(Path(self.corpus), self.encoding)
             task = replace(task, corpus=str(Path(self.corpus).resolve()), corpus_digest=digest)
-        task.claim_names(workspace)
-        task._check_group(workspace)
-        return task
+        return task._without_stored_layers(workspace)
 
     def repair(self, workspace: Workspace) -> None:
         raise TrackerError(
@@ -131,7 +128,8 @@ class Encode(MakeModel):
 
         def compute(context: ComputeContext) -> list[BuiltModel]:
             # One layer more, since each is stored while its sums still exist.
-            _check_disk(context.scratch, 4 * len(words) * self.dim * (len(layers) + 1))
+            values = len(words) * self.dim * (len(layers) + 1)
+            check_disk(context.scratch, values, "lower --top or the number of --layers")
             from tracker.vectors.encoders.encoder import Encoder
             from tracker.vectors.encoders.layers import WordVectors
 
@@ -166,21 +164,34 @@ class Encode(MakeModel):
         depth, dim = config.num_hidden_layers, config.hidden_size
         return replace(self, encoder=encoder, revision=revision, depth=depth, dim=dim)
 
-    def _check_group(self, workspace: Workspace) -> None:
-        """More layers may join a group, but only if they are made in the same way."""
-        m, layers = StoredModel, self._layers_by_name()
-        query = select(m.name, Run.kind, Run.spec).outerjoin(Run, Run.id == m.made_by)
+    def _recipe(self) -> dict[str, Any]:
+        return {name: value for name, value in super()._recipe().items() if name != "layers"}
+
+    def _without_stored_layers(self, workspace: Workspace) -> Self:
+        """The task for just the missing layers. If there are none, a finished one to reuse."""
+        stored = {model.name: model for model in self.stored_models(workspace)}
+        for model in stored.values():
+            if not self._would_make(model):
+                raise name_taken(model.name)
+            if self.lacks_files(workspace, model):
+                self.repair(workspace)
+        m = StoredModel
+        query = select(Run.kind, Run.spec).select_from(m).outerjoin(Run, Run.id == m.made_by)
         members = workspace.db.rows(query.where(m.model_group == self.name))
-        for member in members:
-            maker = Encode(**member.spec) if member.kind == self.kind else None
-            if not maker or replace(maker, layers=self.layers).identity() != self.identity():
-                raise TrackerError(
-                    f"The group {self.name} was made otherwise: choose another name."
-                )
-        stored = {member.name for member in members}
-        if (gone := layers.keys() - stored) and gone != layers.keys():
-            numbers = ",".join(str(layer) for name, layer in layers.items() if name in gone)
-            raise TrackerError(f"{min(gone)} was removed: get it back with --layers {numbers}.")
+        if not all(map(self._would_make, members)):
+            raise TrackerError(f"The group {self.name} was made otherwise: choose another name.")
+        if not stored:
+            return self
+        layers = self._layers_by_name()
+        workspace.observer.note(f"Already encoded: {', '.join(n for n in layers if n in stored)}.")
+        missing = [layer for name, layer in layers.items() if name not in stored]
+        return replace(self, layers=missing or next(iter(stored.values())).spec["layers"])
+
+    def _would_make(self, model: Row[Any]) -> bool:
+        """Whether the run that made a model differs from this one in nothing but its layers."""
+        if model.kind != self.kind:
+            return False
+        return replace(Encode(**model.spec), layers=self.layers).identity() == self.identity()
 
     def _layers_by_name(self) -> dict[str, int]:
         spaced = [round(i * self.depth / (DEFAULT_LAYERS - 1)) for i in range(DEFAULT_LAYERS)]
@@ -229,11 +240,3 @@ def _parse_layers(layers: Sequence[int] | str | int | None) -> list[int] | str:
 def _all_datasets(workspace: Workspace) -> list[str]:
     kinds = (task.dataset_kind for task in workspace.evaluations.values())
     return [name for kind in kinds for name in dataset_names(workspace, kind)]
-
-
-def _check_disk(folder: Path, needed: int) -> None:
-    if needed > (free := shutil.disk_usage(folder).free):
-        raise TrackerError(
-            f"The vectors need {needed / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB is free: "
-            "make room, or lower --top or the number of --layers."
-        )

@@ -15,12 +15,12 @@ from sqlalchemy import select
 
 from tracker.arrays import Floats
 from tracker.compute import ComputeContext
-from tracker.errors import TrackerError
 from tracker.hashing import content_hash
 from tracker.storage.tables import Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.tasks.probing.labels import LabelSet
-from tracker.vectors.encoders.loading import Checkpoint
+from tracker.tasks.probing.settings import VERSION
+from tracker.vectors.encoders.loading import Checkpoint, check_disk
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class EncoderLayer:
         tokens = [(text, span) for text, spans in labels.sentences.items() for span in spans]
         numbers = {token: number for number, token in enumerate(tokens)}
         rows = [numbers[str(entry.sentence), entry.span or (0, 0)] for entry in labels.words]
-        name = content_hash([self.checkpoint, self.pooling, labels.sentences])
+        name = content_hash([VERSION, self.checkpoint, self.pooling, labels.sentences])
         with TemporaryDirectory(dir=context.scratch) as scratch:
             folder = cache if os.access(cache, os.W_OK) else Path(scratch)
             files = {layer: folder / f"{name}-L{layer}.npy" for layer in self.stored_layers}
@@ -69,12 +69,7 @@ class EncoderLayer:
     def _encode(
         self, labels: LabelSet, tokens: int, files: dict[int, Path], context: ComputeContext
     ) -> None:
-        needed = 4 * tokens * self.dim * len(files)
-        if needed > (free := shutil.disk_usage(context.scratch).free):
-            raise TrackerError(
-                f"The tokens' vectors need {needed / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} "
-                "MB is free: make room, or keep fewer layers of the encoder."
-            )
+        check_disk(context.scratch, tokens * self.dim * len(files), "keep fewer of the layers")
         self.checkpoint.config()  # says so if torch is not installed
         from tracker.vectors.encoders.encoder import Encoder
         from tracker.vectors.encoders.words import Sentence

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
+from tracker.text.dictionary import PROPER
 from tracker.text.keys import Word
 from tracker.text.paradigms import DictionaryReading, lemmas, readings
 from tracker.text.tags import fits
@@ -28,7 +29,6 @@ GRAMMEMES = {
     ),
     "aspect": Grammeme("INFN", {"perf": "perfective", "impf": "imperfective"}),
 }
-PROPER = frozenset({"Name", "Surn", "Patr", "Geox", "Orgn", "Trad"})
 VERBAL = frozenset({"INFN", "VERB", "PRTF", "GRND"})
 REFLEXIVE_INFINITIVE = ("ться", "тись", "чься")
 

@@ -56,7 +56,7 @@ class Encoder:
             ids = torch.arange(4, device=self.device)[None]
             expected = self.model(input_ids=ids, output_hidden_states=True).hidden_states
             lists = (each for each in self.model.modules() if isinstance(each, torch.nn.ModuleList))
-            for block in next(lists):
+            for block in next(lists, []):
                 block.register_forward_pre_hook(self._keep_input)
             found = self._hidden_states(ids, len(expected) - 1)
             if not (self.tokenizer.is_fast and _agree(found, expected)):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from tracker.redaction import one_line
 
 FOLDER_HASH = "sha256:"  # begins the revision of a folder
 _MODEL_FILES = (".json", ".txt", ".model", ".safetensors", ".bin")
+# A config may name a kernel, which is code on the hub. `trust_remote_code` does not cover that.
+_NO_KERNELS = {"attn_implementation": None, "experts_implementation": None}
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,15 @@ class Checkpoint:
         from transformers import AutoConfig
 
         with loading(self.encoder):
-            config = AutoConfig.from_pretrained(self.encoder, **self._options())
+            config = AutoConfig.from_pretrained(self.encoder, **self._options(), **_NO_KERNELS)
         shape = ("vocab_size", "num_hidden_layers", "hidden_size")
         if config.is_encoder_decoder or not all(hasattr(config, name) for name in shape):
             raise TrackerError(
                 f"{self.encoder} is a {config.model_type} model: give a text encoder such as BERT, "
                 "or a decoder such as GPT-2."
             )
+        if getattr(config, "quantization_config", None):  # which may bring kernels too
+            raise TrackerError(f"{self.encoder} is quantised: give the model that it came from.")
         return config
 
     def load(self) -> tuple[Any, Any]:
@@ -93,6 +98,15 @@ def locate(encoder: str) -> tuple[str, str]:
         with file.open("rb") as stream:
             hashes[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
     return str(folder.resolve()), FOLDER_HASH + content_hash(hashes)
+
+
+def check_disk(folder: Path, values: int, remedy: str) -> None:
+    """Refuse, before any work, to write more float32 values than there is room for."""
+    if (needed := 4 * values) > (free := shutil.disk_usage(folder).free):
+        raise TrackerError(
+            f"The vectors need {needed / 1e6:,.0f} MB of disk, and {free / 1e6:,.0f} MB is free: "
+            f"make room, or {remedy}."
+        )
 
 
 @contextmanager

@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
+from unicodedata import normalize
 
-from tracker.text.dictionary import analyzer
+from tracker.text.dictionary import PROPER, analyzer
 from tracker.text.keys import key, spelling
 from tracker.text.languages import language_of
 from tracker.vectors.training.tokens import Tokeniser
 
-# OpenCorpora's first names, surnames, patronymics, places, organisations and trade marks.
-NAMES = frozenset({"Name", "Surn", "Patr", "Geox", "Orgn", "Trad"})
 _WORD = re.compile(r"\w+(?:[-'’]\w+)*")
 _PARTICLE = re.compile(r"-\w\w-")  # Ростов-на-Дону, Рио-де-Жанейро
 
@@ -32,7 +31,7 @@ def alone(words: Iterable[str]) -> Iterator[Sentence]:
 def capitalised(word: str) -> str:
     """A lower-case word as it is written if the dictionary's likeliest reading of it is a name."""
     parses = [analyzer().parse(part)[0] for part in word.split()]
-    names = [each.tag for each in parses if each.is_known and NAMES & each.tag.grammemes]
+    names = [each.tag for each in parses if each.is_known and PROPER & each.tag.grammemes]
     if not names:
         return word
     if len(parses) == 1 and "Abbr" in names[0]:
@@ -53,7 +52,7 @@ def in_corpus(
     used: Counter[int] = Counter()
     tokeniser = Tokeniser(lemmas=False, language=language_of(words) or "other")
     for passage in chain.from_iterable(map(tokeniser.passages, documents)):
-        for text in tokeniser.split(passage):
+        for text in tokeniser.split(normalize("NFC", passage)):  # or a decomposed й ends a word
             spans = {}
             for start, end in _phrases(text, longest):
                 written = spelling(text[start:end])
