@@ -72,6 +72,14 @@ def test_a_damaged_or_missing_cache_changes_nothing(layer, treebank, tmp_path):
         assert np.array_equal(layer(1).vectors(labels, cache, context), expected)
 
 
+def test_a_new_version_does_not_read_the_old_cache(layer, treebank, tmp_path, monkeypatch):
+    labels = read_labels(treebank, feature="Case").content
+    for version in (1, 2):
+        monkeypatch.setattr("tracker.tasks.probing.contexts.VERSION", version)
+        layer(1).vectors(labels, tmp_path, ComputeContext(scratch=tmp_path))
+    assert len(list(tmp_path.glob("*-L1.npy"))) == 2
+
+
 def test_a_layer_in_context_is_compared_with_a_static_model_on_the_same_tokens(cli, bert, treebank):
     lab = Tracker()
     lab.add_model((NOUNS[:25], np.random.default_rng(0).normal(size=(25, 4))), "static")
@@ -82,6 +90,8 @@ def test_a_layer_in_context_is_compared_with_a_static_model_on_the_same_tokens(c
     assert runs.words.to_dict() == {"e-L1": 60, "static": 50}
     (gap,) = lab.compare().query("versus_model == 'static'").itertuples()
     assert (gap.model, gap.scored, gap.significant) == ("e-L1", 50, True)
+    assert "on 50 shared tokens" in cli("compare").stdout
+    assert "of the 50 tokens that" in lab.report(models=["static"]).read_text("utf-8")
 
     failed = pd.DataFrame(cli.sql("SELECT * FROM misclassified_words WHERE model = 'static'"))
     assert all(row.lemma in row.sentence.split() for row in failed.itertuples())

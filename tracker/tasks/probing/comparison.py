@@ -73,10 +73,10 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
             "stored."
         )
     scores, labelled = None, stored.labels >= 0
-    guesses = np.array([*(each["predicted"] for each in results), *baselines.values()])
-    if (scored := labelled & (guesses >= 0).all(axis=0)).any():
+    answers = np.array([*(each["predicted"] for each in results), *baselines.values()])
+    if (scored := labelled & (answers >= 0).all(axis=0)).any():
         scores = statistics.weighted_f1(
-            stored.labels[scored], guesses[:, scored], stored.lemmas[scored]
+            stored.labels[scored], answers[:, scored], stored.lemmas[scored]
         )
     else:
         notes.append("There is no score: no labelled word is known to all.")
@@ -88,8 +88,8 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
     return PairedComparison(
         [*runs, *(baseline_of(smallest, name) for name in baselines)],
         "weighted F1",
-        "words",
-        replace(headline, scored=np.full(len(guesses), scored.sum())),  # a class may have got rare
+        stored.unit,
+        replace(headline, scored=np.full(len(answers), scored.sum())),  # a class may have got rare
         notes=notes,
         tested=tested,
         references=references,

@@ -50,13 +50,13 @@ def compression(
     with fitting():
         for block in range(1, len(ends)):
             context.report(block / len(ends))
-            sent, coded = rows[blocks < block], rows[blocks == block]
-            transformer, probe = fit_probe(tuned, features, data, data.y, sent)
-            chances = np.zeros((len(coded), classes))
-            chances[:, probe.classes_] = probe.predict_proba(transformer.columns(data, coded))
+            train, coded = rows[blocks < block], rows[blocks == block]
+            transformer, probe = fit_probe(tuned, features, data, data.y, train)
+            probabilities = np.zeros((len(coded), classes))
+            probabilities[:, probe.classes_] = probe.predict_proba(transformer.columns(data, coded))
             # Add-one smoothing gives a code to a class that no earlier block has.
-            right = chances[np.arange(len(coded)), data.y[coded]]
-            bits -= np.log2((len(sent) * right + 1) / (len(sent) + classes)).sum()
+            right = probabilities[np.arange(len(coded)), data.y[coded]]
+            bits -= np.log2((len(train) * right + 1) / (len(train) + classes)).sum()
     return float(len(rows) * np.log2(classes) / bits)
 
 

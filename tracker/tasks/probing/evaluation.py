@@ -43,18 +43,18 @@ def evaluate(
         measures["control_accuracy"] = control
         measures["selectivity"] = float(np.mean(true == predicted)) - control
     if classifier.compresses:
-        usual = max(result.parameters, key=result.parameters.count)
+        tuned = max(result.parameters, key=result.parameters.count)  # as most folds were
         coding = context.part(0.7, 0.7)
-        measures["compression"] = controls.compression(data, classifier, features, usual, coding)
+        measures["compression"] = controls.compression(data, classifier, features, tuned, coding)
     if data.has_fixed_splits:
         seen = np.isin(np.unique(data.lemmas[scored]), data.lemmas[data.training_rows()])
         measures["lemma_overlap"] = float(seen.mean())
 
-    guesses = {"majority": baselines.majority(data), "frequency": baselines.frequency(data)}
+    by_baseline = {"majority": baselines.majority(data), "frequency": baselines.frequency(data)}
     if classifier is SPELLING_SVM:
-        guesses["spelling"] = result.predicted
+        by_baseline["spelling"] = result.predicted
     else:
-        guesses["spelling"] = baselines.spelling(data, context.part(0.7, 1), cache)
+        by_baseline["spelling"] = baselines.spelling(data, context.part(0.7, 1), cache)
     saved = None
     if result.final is not None:
         saved = dump_classifier(result.final, data, model.vocabulary.tagged, settings)
@@ -77,7 +77,7 @@ def evaluate(
         labelled=sum(bool(e.label) and e.split in (None, "test") for e in labels.words),
         baselines={
             name: Baseline(data.classes[each[shown]].tolist(), weighted_f1(true, each[scored]))
-            for name, each in guesses.items()
+            for name, each in by_baseline.items()
         },
         measures=measures,
         classifier=saved,

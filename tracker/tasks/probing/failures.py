@@ -22,7 +22,7 @@ from tracker.text.keys import key
 POSITIONS_AT_ONCE = 10_000
 
 
-class Block(NamedTuple):
+class _RunWords(NamedTuple):
     """One run's words."""
 
     run: FinishedRun
@@ -41,13 +41,13 @@ class FailedWords(FailureReader):
 
     @property
     def has_word(self) -> bool:
-        return any(block.counted.any() for block in self._blocks)
+        return any(words.counted.any() for words in self._by_run)
 
     def by_outcome(self) -> pd.DataFrame:
         """Counts for each run."""
         rows = [
             (run.run_id, run.model, run.dataset, run.method, counted.sum(), failed.sum())
-            for run, _, _, counted, failed in self._blocks
+            for run, _, _, counted, failed in self._by_run
         ]
         return pd.DataFrame(
             rows, columns=["run_id", "model", "task", "classifier", "words", "failed"]
@@ -60,7 +60,7 @@ class FailedWords(FailureReader):
         """The words that the most runs get wrong."""
         frames = []
         for dataset_id, name in {run.dataset_id: run.dataset for run in self.runs}.items():
-            masks = [(b.failed, b.counted) for b in self._blocks if b.run.dataset_id == dataset_id]
+            masks = [(w.failed, w.counted) for w in self._by_run if w.run.dataset_id == dataset_id]
             failed, runs = np.sum(masks, axis=0)
             query = select(StoredLabel.word, StoredLabel.label).filter_by(dataset_id=dataset_id)
             words = self.db.table(query.order_by(StoredLabel.position)).frame()
@@ -78,13 +78,13 @@ class FailedWords(FailureReader):
                     "predicted": np.take(task.classes, predicted[failed]),
                 }
             )
-            for run, task, predicted, _, failed in self._blocks
+            for run, task, predicted, _, failed in self._by_run
         )
         return shortened(mistakes.value_counts().reset_index(name="failed"), limit)
 
     def listed(self, limit: int) -> pd.DataFrame:
         """With the columns of the view `misclassified_words`."""
-        masks, frames = [block.failed for block in self._blocks], []
+        masks, frames = [words.failed for words in self._by_run], []
         for run, positions in zip(self.runs, spread(masks, limit), strict=True):
             for some in np.array_split(positions, len(positions) // POSITIONS_AT_ONCE + 1):
                 frames.append(self._described(run, some))
@@ -99,10 +99,10 @@ class FailedWords(FailureReader):
         return listed.assign(classifier=labels)[[name for name in shown if name in listed]]
 
     @cached_property
-    def _blocks(self) -> list[Block]:
+    def _by_run(self) -> list[_RunWords]:
         tasks = {run.dataset_id: StoredLabels(self.db, run.dataset_id) for run in self.runs}
         wanted = {number: self._wanted_words(task) for number, task in tasks.items()}
-        blocks = []
+        by_run = []
         for run in self.runs:
             task = tasks[run.dataset_id]
             predicted = task.predictions(run)
@@ -110,8 +110,8 @@ class FailedWords(FailureReader):
             failed = counted & (predicted != task.labels)
             if solver := self.wanted.solvers.get(run):
                 failed &= task.predictions(solver) == task.labels
-            blocks.append(Block(run, task, predicted, counted, failed))
-        return blocks
+            by_run.append(_RunWords(run, task, predicted, counted, failed))
+        return by_run
 
     def _wanted_words(self, task: StoredLabels) -> Bools:
         wanted = np.full(task.size, not self.wanted.word)

@@ -21,7 +21,7 @@ from tracker.tasks.probing.probe import (
     join_columns,
     ngram_counter,
     predict_with_scores,
-    spellings,
+    with_ends_marked,
 )
 from tracker.tasks.probing.problem import ProbingDataset
 from tracker.tasks.probing.settings import CLASSIFIERS, Settings
@@ -139,7 +139,7 @@ class Labeller:
             embedded = self._model.embed(words, unseen=saved.unseen)
             columns, known = (embedded.vectors - saved.mean) / saved.scale, embedded.known
         if len(saved.ngrams):
-            counts = self._counter.transform(spellings(key(word.text) for word in words))
+            counts = self._counter.transform(with_ends_marked(key(word.text) for word in words))
             columns = join_columns(columns, counts * saved.weight, saved.linear)
         labels, scores = predict_with_scores(saved.estimator, columns)
         return [

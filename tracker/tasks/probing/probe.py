@@ -38,8 +38,8 @@ class _Split(NamedTuple):
     held_y: Any
 
 
-def spellings(keys: Iterable[str]) -> list[str]:
-    """Words with their ends marked, so that an n-gram can tell a prefix or a suffix."""
+def with_ends_marked(keys: Iterable[str]) -> list[str]:
+    """`<word>`, so that an n-gram can tell a prefix or a suffix."""
     return [f"<{key}>" for key in keys]
 
 
@@ -75,7 +75,7 @@ class Features:
         if not self.counter:
             return vectors
         try:
-            counts = apply(self.counter, spellings(data.keys[row] for row in rows))
+            counts = apply(self.counter, with_ends_marked(data.keys[row] for row in rows))
         except ValueError as error:  # the empty vocabulary
             raise Unanswerable(
                 "No two words share a character n-gram: use --features vectors."

@@ -76,10 +76,10 @@ def build_dataset(
             "The model has no subwords to build vectors for unseen words from: "
             "drop --unseen, or use a fastText model."
         )
-    asked = np.arange(len(labels.words)) if among is None else np.flatnonzero(among)
-    embedded = model.embed([labels.words[i].word for i in asked.tolist()], unseen=settings.unseen)
+    wanted = np.arange(len(labels.words)) if among is None else np.flatnonzero(among)
+    embedded = model.embed([labels.words[i].word for i in wanted.tolist()], unseen=settings.unseen)
     known = np.zeros(len(labels.words), bool)
-    known[asked] = embedded.known if in_context is None else np.any(in_context, axis=1)[asked]
+    known[wanted] = embedded.known if in_context is None else np.any(in_context, axis=1)[wanted]
     names = np.array([entry.label or "" for entry in labels.words])
     _check_words(model, labels, names, known)
     if fixed := bool(labels.words[0].split):
@@ -91,7 +91,7 @@ def build_dataset(
     classes = _learnable_classes(names[labelled], folds[labelled], fixed)
     rare = sorted({*names.tolist()} - {"", *classes})
     indices = np.flatnonzero(known & ~np.isin(names, rare))
-    words, places = [labels.words[i] for i in indices], np.searchsorted(asked, indices)
+    words, places = [labels.words[i] for i in indices], np.searchsorted(wanted, indices)
     rows = embedded.rows[places]
     if len(classes) < 2:
         raise Unanswerable(

@@ -13,6 +13,7 @@ from tracker.storage.database import Database
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.tasks.probing.failures import FailedWords
+from tracker.tasks.probing.stored import StoredLabels
 from tracker.tasks.probing.summary import explain
 from tracker.tasks.probing.tables import Confusion, SliceScore
 from tracker.tasks.probing.task import Classify
@@ -23,9 +24,8 @@ EXAMPLES = 10
 
 def report(workspace: Workspace, runs: Sequence[FinishedRun]) -> list[Block]:
     db = workspace.db
-    best = [
-        next(run for run in runs if run.model == m) for m in dict.fromkeys(r.model for r in runs)
-    ]
+    models = dict.fromkeys(run.model for run in runs)
+    best = [next(run for run in runs if run.model == model) for model in models]
     errors = [_commonest_error(db, runs[0]), _slices(db, best), *_mistakes(db, runs[0])]
     errors += [Folded(f"The same for {_name(run)}", _mistakes(db, run)) for run in best[1:]]
     if len(best) < len(runs):
@@ -42,6 +42,7 @@ def _name(run: FinishedRun) -> str:
 
 
 def _scores(db: Database, runs: Sequence[FinishedRun]) -> list[Block]:
+    unit = StoredLabels(db, runs[0].dataset_id).unit
     headings = {
         "model": "model",
         "classifier": "classifier",
@@ -52,7 +53,7 @@ def _scores(db: Database, runs: Sequence[FinishedRun]) -> list[Block]:
         "spelling_f1": "spelling",
         "compression": "compression",
         "selectivity": "selectivity",
-        "words": "words",
+        "words": unit,
         "coverage": "coverage",
     }
     scores = Classify.results(db, [run.run_id for run in runs])
@@ -62,8 +63,8 @@ def _scores(db: Database, runs: Sequence[FinishedRun]) -> list[Block]:
     )
     shown = scores[list(headings)].dropna(axis="columns", how="all").rename(columns=headings)
     return [
-        "Here each model is scored on all the words that it knows, by a classifier that never saw "
-        "them. So these scores do not rank models.",
+        f"Here each model is scored on all the {unit} that it knows, by a classifier that never "
+        "saw them. So these scores do not rank models.",
         Table.of(shown, "", explain(scores)),
     ]
 
@@ -86,14 +87,14 @@ def _slices(db: Database, runs: Sequence[FinishedRun]) -> Heatmap:
 
 
 def _commonest_error(db: Database, run: FinishedRun) -> Finding:
-    counts = _counts(db, run.run_id)
+    counts, unit = _counts(db, run.run_id), StoredLabels(db, run.dataset_id).unit
     wrong = counts[counts.label != counts.predicted]
     subject = f"With {run.method}, {run.model}"
     if wrong.empty:
         return Finding(f"{subject} labels every word that it knows correctly.")
     worst = wrong.nlargest(1, "words").iloc[0]
     return Finding(
-        f"{subject} mislabels {wrong.words.sum():,} of the {counts.words.sum():,} words that it "
+        f"{subject} mislabels {wrong.words.sum():,} of the {counts.words.sum():,} {unit} that it "
         f"knows. Most often ({worst.words:,}) it takes “{worst.label}” for “{worst.predicted}”."
     )
 

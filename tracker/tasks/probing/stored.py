@@ -12,7 +12,12 @@ from tracker.arrays import Ints
 from tracker.storage.database import Database
 from tracker.tasks.probing.dataset import LabelSets
 from tracker.tasks.probing.labels import LabelSet
-from tracker.tasks.probing.tables import BaselinePrediction, ClassifiedWord, StoredLabel
+from tracker.tasks.probing.tables import (
+    BaselinePrediction,
+    ClassifiedWord,
+    StoredLabel,
+    StoredSentence,
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,12 @@ class StoredLabels:
     def size(self) -> int:
         query = select(func.count()).where(StoredLabel.dataset_id == self.dataset_id)
         return int(self.db.rows(query)[0][0])
+
+    @cached_property
+    def unit(self) -> str:
+        """What its rows are called."""
+        query = select(StoredSentence.position).filter_by(dataset_id=self.dataset_id)
+        return "tokens" if self.db.rows(query.limit(1)) else "words"
 
     @cached_property
     def labels(self) -> Ints:
