@@ -93,6 +93,13 @@ def test_checkpoints_and_one_thread_give_the_same_model(cli, lab, window):
     assert lab.runs(kind="train").name.tolist() == ["net", "plain"] and len(lab.runs()) == runs - 2
 
 
+def test_another_corpus_is_another_recipe(lab):
+    callback = lab.gensim_callback("net", "3cosadd", "pairs")
+    for sentences in (SENTENCES, SENTENCES[:50]):
+        Word2Vec(sentences, vector_size=4, epochs=1, workers=1, callbacks=[callback])
+    assert lab.models().group.tolist() == ["net", "net-v2"]
+
+
 def test_a_nested_param_does_not_make_a_replicate_another_recipe(lab):
     callback = lab.gensim_callback("net", "3cosadd", "pairs", params={"data": {"years": [1, 2]}})
     for seed in (1, 2):

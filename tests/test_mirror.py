@@ -85,7 +85,7 @@ def test_with_the_mirror_off_only_sync_writes_to_it(cli, monkeypatch):
     assert len(mirrored(cli.mlflow())) == 2
 
 
-@pytest.mark.both_databases
+@pytest.mark.parametrize("database", ["postgres"])  # the next test is on SQLite
 def test_the_current_tag_follows_the_run_last_asked_for(cli):
     tiny.add_random(cli, "random")
     command = ("run", "analogies", "--model", "random", "--suite", "random", "--method", "lrcos")
@@ -191,7 +191,7 @@ def test_a_lost_mirror_is_rebuilt(cli):
     assert "tracker.created_store" in client.get_experiment("0").tags
 
 
-def test_artifacts_and_reports_follow_a_moved_folder(cli, monkeypatch):
+def test_artifacts_and_named_reports_follow_a_moved_folder(cli, monkeypatch):
     set_up(cli)
     cli(*ONE_RUN)
     cli("report")
@@ -200,19 +200,13 @@ def test_artifacts_and_reports_follow_a_moved_folder(cli, monkeypatch):
     assert "behind" not in cli(*tiny.RUN, "--method", "only-b").stderr
     client = cli.mlflow()
     assert ["scores.csv" in artifacts(client, run) for run in mirrored(client)] == [True] * 2
-    assert "report.html" in artifacts(client, *mirrored(client, "reports"))
+    (report,) = mirrored(client, "reports")
+    assert "report.html" in artifacts(client, report)
+    assert "tiny" in report.info.run_name and "capitals" in report.info.run_name
+    assert report.data.params.items() >= {"models": "tiny", "datasets": "capitals"}.items()
     names = {experiment.name for experiment in client.search_experiments()}
     assert names == {"Default", "tracker-analogies", "tracker-reports"}
     assert [each.name for each in cli.folder.parent.iterdir() if each.is_dir()] == [cli.folder.name]
-
-
-def test_a_report_is_named_for_what_it_holds(cli):
-    set_up(cli)
-    cli(*ONE_RUN)
-    cli("report")
-    (report,) = mirrored(cli.mlflow(), "reports")
-    assert "tiny" in report.info.run_name and "capitals" in report.info.run_name
-    assert report.data.params.items() >= {"models": "tiny", "datasets": "capitals"}.items()
 
 
 def test_what_a_user_adds_to_the_description_stays(cli):
@@ -250,6 +244,7 @@ def test_mlflow_in_trouble_fails_no_run(cli, monkeypatch, trouble):
             away.setenv("MLFLOW_TRACKING_URI", address)
         if trouble == "silent":
             server.listen()
+            away.setattr("tracker.tracking.mirror.background.SERVER_SECONDS", 1)
         said = cli(*tiny.RUN).stderr
     assert "mirror is behind" in said and "s3cret" not in said and "w0rd" not in said
     assert [run["status"] for run in cli.json("runs", "list")] == ["finished"] * 2

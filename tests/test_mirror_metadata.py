@@ -80,7 +80,7 @@ def test_a_tag_that_is_taken_away_goes_from_mlflow(cli, lab):
     assert "run_tags" not in mirrored(cli.mlflow())[0].data.tags
 
 
-@pytest.mark.both_databases
+@pytest.mark.parametrize("database", ["postgres"])  # the other curves are on SQLite
 def test_a_curve_grows_by_a_point_for_each_step(cli, lab):
     first = add_checkpoint(lab, step=1)
     (started,) = mirrored(cli.mlflow(), "curves")

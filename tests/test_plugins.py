@@ -140,9 +140,10 @@ def test_an_entry_point_serves_the_command_and_workers(cli, lab, package):
 def test_results_are_read_where_the_plugin_is_absent(cli, lab):
     tiny.add_random(cli, "few", words=40, dim=3, seed=1)
     lab.run_analogies(["random", "few"], {"mine": partial(weighted, weight=2)}, ["random"])
-    said = cli.finish("compare").stdout  # a process that was never given the function
-    assert "not installed here" in " ".join(said.split())
-    assert "mine" in cli.finish("failures").stdout
+    both = "from tracker.cli import invoke; invoke(['compare']); print('@'); invoke(['failures'])"
+    said, _ = cli.python("-c", both).communicate()  # a process that was never given the function
+    compared, failed = said.split("@")
+    assert "not installed here" in " ".join(compared.split()) and "mine" in failed
     assert lab.compare().p.notna().any()  # this process has it, and searches again
 
 

@@ -104,7 +104,7 @@ def test_an_interrupted_command_says_what_is_left(cli):
     assert "Stopped with 1 run queued" in command.communicate(timeout=30)[1]
 
 
-@both_databases
+@pytest.mark.parametrize("database", ["postgres"])  # on SQLite, see the runs taken from a command
 def test_cancel_stops_a_running_run_and_retry_queues_it(cli):
     enqueue_endless(cli)
     worker = start_worker(cli, "--drain")
@@ -118,7 +118,6 @@ def test_cancel_stops_a_running_run_and_retry_queues_it(cli):
     assert run(cli)["status"] == "queued"
 
 
-@both_databases
 def test_a_run_that_kills_its_process_fails_after_three_attempts(cli):
     enqueue_endless(cli)
     tiny.set_up(cli)

@@ -33,7 +33,7 @@ methods = ["3cosadd"]
 """
 
 
-@pytest.mark.both_databases
+@pytest.mark.parametrize("database", ["postgres"])  # the other studies run on SQLite
 @pytest.mark.mirrored
 def test_a_failed_step_fails_only_what_needs_it_and_the_rest_resumes(cli):
     tiny.add_random(cli, "random")

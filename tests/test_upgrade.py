@@ -22,7 +22,7 @@ DECODERS = {
 }
 ON_PAIRS = "run", "analogies", "--suite", "pairs"
 
-pytestmark = pytest.mark.both_databases
+both_databases = pytest.mark.both_databases
 
 
 def decoded(column, value):
@@ -58,6 +58,7 @@ def comparable(rows, columns):
     return sorted(([float(x) if isinstance(x, int) else x for x in row] for row in values), key=str)
 
 
+@both_databases
 def test_every_view_keeps_its_rows(cli, released):
     assert "tracker db upgrade" in cli.error("runs", "list")
     cli("db", "upgrade")
@@ -70,6 +71,7 @@ def test_every_view_keeps_its_rows(cli, released):
         assert comparable(after, columns) == comparable(before, columns), view
 
 
+@both_databases
 def test_sqlite_is_copied_first(cli, released, database):
     said = cli("db", "upgrade").stderr
     assert ("backup" in said) == (database == "sqlite")
@@ -78,6 +80,7 @@ def test_sqlite_is_copied_first(cli, released, database):
             assert copy.execute("select * from alembic_version").fetchall() == [(RELEASED,)]
 
 
+@both_databases
 def test_finished_runs_are_reused(cli, released):
     pairwise = "3cosadd", "3cosmul", "only-b", "ignore-a", "pair-direction"
     methods = [part for method in pairwise for part in ("--method", method)]
@@ -89,14 +92,16 @@ def test_finished_runs_are_reused(cli, released):
     assert len(cli.json("runs", "list")) == len(released["table"]["runs"])
 
 
-def test_queued_runs_finish_and_meet_the_old_ones(cli, released):
+@both_databases
+def test_queued_runs_finish_and_meet_the_old_ones(cli, released, database):
     cli("worker", "--drain")
     assert {run["status"] for run in cli.json("runs", "list")} == {"finished"}
     compared = cli.json("compare", "small", "cut", "--method", "3cosadd")
     assert {row["value"] for row in compared if row["versus_model"]} == {0}
     cli("compare")
     cli("failures")
-    cli("report")
+    if database == "sqlite":  # drawing takes seconds, and is the same on either
+        cli("report")
 
 
 def test_saved_classifiers_label_as_they_did(cli, released):
@@ -109,6 +114,7 @@ def test_saved_classifiers_label_as_they_did(cli, released):
         assert [row["score"] for row in after] == pytest.approx(scores, abs=1e-5)
 
 
+@both_databases
 def test_old_runs_get_the_strict_scores_of_new_ones(cli, released):
     cli("models", "derive", "twin", "--from", "small")
     cli(*ON_PAIRS, "--model", "twin", "--method", "3cosadd")

@@ -29,7 +29,7 @@ def gensim_callback(
     """A callback for gensim that stores each epoch as a step of `group`, and scores it.
 
     Only the last epoch's vectors stay on disk, unless `keep` is "all". Training again with the same
-    hyperparameters adds a replicate. The loss is recorded if gensim computes it.
+    corpus and hyperparameters adds a replicate. The loss is recorded if gensim computes it.
     """
     check_new_name(group)
     Metadata(params or {})  # checks them
@@ -84,20 +84,22 @@ class EpochScorer:
     def _store(self, model: Any) -> None:
         so_far = model.get_latest_training_loss()  # gensim adds it up over the epochs
         metrics, self._loss = {"loss": so_far - self._loss} if so_far else {}, so_far
+        # The corpus is part of the recipe, and its size is all that gensim knows of it.
+        params = {"corpus_words": model.corpus_total_words, **self._params}
         if not self._epochs:
-            self._own_group, self._prefix = self._choose_names(model)
+            self._own_group, self._prefix = self._choose_names(model, params)
         name = f"{self._prefix}-epoch{self._step}"
-        carried = {"params": self._params, "metrics": metrics, "step": self._step}
+        carried: dict[str, Any] = {"params": params, "metrics": metrics, "step": self._step}
         add_model(self._workspace, model, name, group=self._own_group, **carried)
         if self._keep == "last" and self._epochs:
             remove_model(self._workspace, self._epochs[-1], keep_results=True)
         self._epochs.append(name)
 
-    def _choose_names(self, model: Any) -> tuple[str, str]:
+    def _choose_names(self, model: Any, params: Mapping[str, Any]) -> tuple[str, str]:
         """The group, which holds one recipe only, and the start of this training's names."""
         workspace, groups = self._workspace, model_groups(self._workspace)
         recipe = {**gensim_params(vars(model.wv) | vars(model)), "dim": model.vector_size}
-        recipe = flat_params({**recipe, **self._params, "seed": None})
+        recipe = flat_params({**recipe, **params, "seed": None})
         recipe = {key: value for key, value in recipe.items() if value is not None}
         for group in _numbered(self._group, "-v"):
             if group not in groups and not stored_model(workspace, group):

@@ -83,6 +83,7 @@ def set_up(workspace: Workspace) -> None:
 
 def import_dataset(
     workspace: Workspace,
+    /,
     kind: str,
     source: Any,
     name: str,
@@ -100,7 +101,8 @@ def import_dataset(
     if refused := set(options).difference(kinds[kind].options if is_path else ()):
         raise TrackerError(f"--{min(refused)} does not apply to {kind if is_path else 'a frame'}.")
     if is_path:
-        read, origin = kinds[kind].read(Path(source), encoding, **options), file_name(source)
+        path = Path(source)
+        read, origin = kinds[kind].read(path, encoding, **options), file_name(path)
     else:
         read, origin = _read_frame(kinds[kind], source, name), "from Python"
     set_up(workspace)

@@ -51,7 +51,8 @@ def add_model(
     check_new_name(name)
     metadata = Metadata(params or {}, tags, note, metrics or {}, group, step)
     if isinstance(source, str | PathLike):
-        return _import(workspace, Path(source), name, file_name(source), metadata, encoding)
+        path = Path(source)
+        return _import(workspace, path, name, file_name(path), metadata, encoding)
     from tracker.vectors.memory import read_object
 
     with workspace.computing(f"Storing {name}") as context:

@@ -60,10 +60,10 @@ class Derive(Recipe, MakeModel):
         tasks: list[Self] = []
         for member in groups[self.parent]:
             own = groups.group_of[member]
-            if own == self.parent:
-                group, sweep = self.group or self.name, self.sweep
-            else:  # a sweep, whose recipes must not become replicates of one another
+            if own != self.parent:  # a sweep, whose recipes must not become replicates
                 group, sweep = self._name_after(own) if own else self.group, self.sweep or self.name
+            else:
+                group, sweep = self.group or self.name, self.sweep
             name = self._name_after(member)
             tasks.append(replace(task, name=name, parent=member, group=group, sweep=sweep))
         return tasks

@@ -108,7 +108,7 @@ class Train(Training, MakeModel):
             path, digest, preparing = Path(self.corpus), self.corpus_digest, context.part(0, 0.1)
             corpus = prepare(path, digest, self, cache, context.scratch, preparing, self.encoding)
             training = replace(context.part(0.1, 1), threads=self.threads or context.threads)
-            names, built = list(self.makes({})), []
+            names, built = list(self.makes({})), list[BuiltModel]()
             for epoch, source in enumerate(train_by_epoch(corpus, self, training), 1):
                 if self.checkpoints or epoch == self.epochs:
                     model = build(source, context, sentences=corpus.sentences, tokens=corpus.tokens)
