@@ -60,10 +60,10 @@ class Derive(Recipe, MakeModel):
         tasks: list[Self] = []
         for member in groups[self.parent]:
             own = groups.group_of[member]
+            group: str | None = self.group or self.name
+            sweep = self.sweep
             if own != self.parent:  # a sweep, whose recipes must not become replicates
-                group, sweep = self._name_after(own) if own else self.group, self.sweep or self.name
-            else:
-                group, sweep = self.group or self.name, self.sweep
+                group, sweep = self._name_after(own) if own else self.group, sweep or self.name
             name = self._name_after(member)
             tasks.append(replace(task, name=name, parent=member, group=group, sweep=sweep))
         return tasks
