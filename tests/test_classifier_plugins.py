@@ -58,6 +58,11 @@ def test_a_notebooks_class_needs_only_fit_and_predict(lab):
         lab.label(results.run_id[0], TEXTS[:1])
 
 
+@pytest.mark.parametrize("name", ["majority", "words"])
+def test_a_classifier_may_be_named_like_a_column_of_the_results(lab, name):
+    assert list(run(lab, {name: RidgeClassifier()}).classifier) == [name]
+
+
 def test_a_changed_parameter_is_a_new_run(lab):
     ids = [run(lab, {"mine": LogisticRegression(C=c)}).run_id[0] for c in (1, 2, 1)]
     assert ids[0] == ids[2] != ids[1]

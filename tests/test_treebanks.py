@@ -65,6 +65,7 @@ def test_a_part_of_speech_that_is_the_label_does_not_choose_the_vector(tmp_path)
     [
         (TREEBANK, None, "is a treebank: give --feature one of Case, Number, UPOS"),
         (TREEBANK, "Mood", "no token with Mood: give --feature one of Case, Number, UPOS"),
+        ("# global.columns = ID FORM A B C D E F G H\n" + TREEBANK, "Case", "no FEATS column"),
         (TREEBANK[:-12], "Case", "line 13: a CoNLL-U line is text with 10 columns"),
         (TREEBANK.replace("2\tнет", "x\tнет"), "Case", "line 12: this sentence is not CoNLL-U"),
     ],

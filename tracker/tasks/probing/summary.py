@@ -18,6 +18,8 @@ def tables(results: pd.DataFrame) -> list[Table]:
     baselines = {f"{name}_f1": name for name in ("majority", "frequency", "spelling")}
     results = results.rename(columns=baselines)
     results["model"] += results.unseen.map({True: " +unseen", False: ""})
+    # Each classifier gets a column, and a user's own may be called `majority`.
+    results.loc[results.classifier.isin(results.columns), "classifier"] += " classifier"
     axes = ["task", *(axis for axis in ("model", "features") if results[axis].nunique() > 1)]
     fixed = ", ".join(results[a].iloc[0] for a in ("model", "features") if a not in axes)
     shared = [name for name in (*baselines.values(), "words", "coverage") if results[name].count()]

@@ -16,6 +16,7 @@ from tracker.text.tags import TAGS
 
 TREEBANK_SUFFIXES = (".conllu", ".conll")
 COLUMNS = 10
+_READ_COLUMNS = {"id", "form", "lemma", "upos", "feats", "misc"}
 
 
 def parse_treebank(
@@ -75,6 +76,8 @@ def _sentences(sheet: Sheet, data: bytes, encoding: str | None) -> Iterator[list
     numbers = (number for number, _ in lines)
     try:
         for sentence in conllu.parse_incr(io.StringIO(text, newline=None)):
+            if sentence and (missing := _READ_COLUMNS - sentence[0].keys()):
+                raise TrackerError(f"{sheet.name} names no {min(missing).upper()} column.")
             numbered = [(next(numbers), token) for token in sentence]
             yield [(number, token) for number, token in numbered if isinstance(token["id"], int)]
     except ParseException as error:
