@@ -2,8 +2,8 @@
 
 A checkpoint is a 100,000 x 100 model stored from memory and scored by 3CosAdd on the built-in
 suite, mirrored to MLflow. The vectors are random and hold all the suite's words. The first
-checkpoint also starts the helper processes, so it is given apart. gensim's `evaluate_word_analogies`
-is timed on a sample of the same questions, and scaled to all of them.
+checkpoint also starts the helper processes, so it is given apart. gensim's
+`evaluate_word_analogies` is timed on a sample of the same questions, and scaled to all of them.
 """
 
 import statistics

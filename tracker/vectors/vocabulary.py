@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from hashlib import sha256
-from itertools import compress, filterfalse, pairwise
+from itertools import compress, filterfalse
 from typing import Self
 from zlib import crc32
 
@@ -63,10 +63,11 @@ class Vocabulary:
         """A row's entry as the model has it: `Нью::Йорк_PROPN`."""
         return str(self.text.data[self.offsets[row] : self.offsets[row + 1]], "utf-8")
 
-    def entries(self) -> list[str]:
-        """All entries, in row order."""
-        text = self.text.tobytes()
-        return [text[start:end].decode() for start, end in pairwise(self.offsets.tolist())]
+    def entries(self, rows: Ints | slice = slice(None)) -> list[str]:
+        """The entries of some rows, or all in row order."""
+        text, starts, ends = self.text.tobytes(), self.offsets[:-1][rows], self.offsets[1:][rows]
+        bounds = zip(starts.tolist(), ends.tolist(), strict=True)
+        return [text[start:end].decode() for start, end in bounds]
 
     def keys(self) -> set[str]:
         """The keys of all the words that have a match."""
@@ -80,6 +81,11 @@ class Vocabulary:
     def word(self, row: int) -> Word:
         """A row's entry as a plain word: `Word("нью йорк", "PROPN")`."""
         return parse_word(self.entry(row)) if self.tagged else Word(spelling(self.entry(row)))
+
+    def spellings(self, rows: Ints) -> list[str]:
+        """The text of `word` for many rows."""
+        entries = self.entries(rows)
+        return [spelling(split_tag(entry)[0] if self.tagged else entry) for entry in entries]
 
     def matches(self, words: Sequence[Word]) -> list[list[int]]:
         """For each word, the rows of all entries with its key, the best fit first.

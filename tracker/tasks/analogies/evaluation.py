@@ -51,10 +51,8 @@ def evaluate(
             from tracker.tasks.analogies.geometry import measure_geometry
 
             geometry += measure_geometry(pairs, first, progress.part(0.5, 1))
-    answers = [
-        Answer(row, model.vocabulary.word(row).text, model.vocabulary.entry(row))
-        for row in np.flatnonzero(predicted).tolist()
-    ]
+    vocabulary, rows = model.vocabulary, np.flatnonzero(predicted)
+    answers = list(map(Answer, rows.tolist(), vocabulary.spellings(rows), vocabulary.entries(rows)))
     return RunResult(files, matches, answers, list(map(_score, totals, in_mean)), geometry)
 
 

@@ -31,8 +31,11 @@ def classify_outcomes(questions: Questions, rows: Ints, ranks: Ints) -> Ints:
 
     pairs = questions.pairs
     rows_by_lemma = defaultdict(list)
-    for row in np.unique(rows[rows >= 0]).tolist():
-        for lemma in lemma_keys(pairs.model.vocabulary.word(row).text, pairs.dictionary):
+    answered = np.unique(rows[rows >= 0])
+    for row, word in zip(
+        answered.tolist(), pairs.model.vocabulary.spellings(answered), strict=True
+    ):
+        for lemma in lemma_keys(word, pairs.dictionary):
             rows_by_lemma[lemma].append(row)
 
     def is_form(of_pair: Ints, words: Iterable[Iterable[Word]]) -> Bools:
