@@ -5,7 +5,6 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
-from scipy.stats import rankdata
 
 from tracker.arrays import Ints
 from tracker.compute import ComputeContext
@@ -41,7 +40,8 @@ def frequency(data: ProbingDataset) -> Ints:
         rarity = -counts[forms]
     else:
         rarity = np.where(data.ranks > 0, data.ranks, np.inf)
-    return majority(data, (rankdata(rarity, "min") - 1) * FREQUENCY_BANDS // len(rarity))
+    commoner = np.searchsorted(np.sort(rarity), rarity)
+    return majority(data, commoner * FREQUENCY_BANDS // len(rarity))
 
 
 def spelling(data: ProbingDataset, context: ComputeContext, cache: Path | None) -> Ints:
