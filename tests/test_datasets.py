@@ -33,7 +33,7 @@ FORMS = {
     "UTF-16": lambda rows: text(rows, "\t", "\r\n").encode("utf-16"),
     "decomposed": lambda rows: unicodedata.normalize("NFD", text(rows)),
     "title": lambda rows: "sep=;\nМой набор, версия 2\n\n" + text(rows, ";"),
-    "empty rows": lambda rows: text(rows, end="\n,,\n \n"),
+    "empty rows": lambda rows: text(rows).replace("\n", "\n,,\n \n"),
     "stray spaces": lambda rows: text(each(lambda cell: f" {cell}\u200b\xa0 ", rows)),
     "capitals": lambda rows: text(each(str.upper, rows[:-2]) + rows[-2:]).replace("РОД", "род"),
     "stress marks": lambda rows: text(rows).replace("о", "о\u0301"),

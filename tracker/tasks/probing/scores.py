@@ -23,7 +23,7 @@ def weighted_f1(true: Ints, predicted: Ints) -> float:
 
 def class_scores(true: Ints, predicted: Ints, labels: Sequence[str]) -> list[ClassScore]:
     *shares, support = precision_recall_fscore_support(
-        true, predicted, labels=range(len(labels)), zero_division=0
+        true, predicted, labels=range(len(labels)), average=None, zero_division=0
     )
     columns = (column.tolist() for column in (*shares, support.astype(int)))
     return list(map(ClassScore, labels, *columns))
