@@ -53,7 +53,9 @@ def ui(blank_mlflow, tmp_path_factory):
             tiny.add_suite(cli, name, part)
             cli(*run, name)
         cli(*run, "ru-capitals", "--model", CUT)
+        inherited = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # `nohup` would have it ignored
         process = cli.spawn("ui", "--port", port)
+        signal.signal(signal.SIGHUP, inherited)
         try:
             links = dict(process.stdout.readline().strip().rsplit(": ", 1) for _ in range(3))
             yield SimpleNamespace(cli=cli, port=port, process=process, links=links)
