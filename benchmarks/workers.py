@@ -107,6 +107,8 @@ def killing(server):
                 f"{runs.attempt.sum()} attempts, {runs.status.value_counts().to_dict()}, "
                 f"predictions equal to a serial run's: {same}"
             )
+            for run in runs[runs.status == "failed"].itertuples():
+                print(f"  failed on attempt {run.attempt}: {run.error}")
 
 
 def main():
