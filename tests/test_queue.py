@@ -2,6 +2,7 @@
 
 import os
 import signal
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -9,6 +10,7 @@ import tiny
 from waiting import held_up, until
 
 from tracker.storage.workspace import Workspace
+from tracker.tracking import queue
 
 both_databases = pytest.mark.both_databases
 
@@ -136,6 +138,16 @@ def test_a_run_that_kills_its_process_fails_after_three_attempts(cli):
     assert run(cli)["attempt"] == 3
     assert "3 attempts" in run(cli)["error"] and "memory" in run(cli)["error"]
     assert run(cli, 2)["status"] == "finished"
+
+
+@pytest.mark.parametrize(("deaths", "status"), [(9, "finished"), (10, "failed")])
+def test_a_run_outlasts_all_but_a_long_series_of_dead_workers(cli, deaths, status):
+    tiny.set_up(cli)
+    cli(*tiny.RUN, "--method", "3cosadd", "--enqueue-only")
+    for _ in range(deaths):
+        assert queue.claim(replace(Workspace.locate(), lease_seconds=-1), "dead", None, ())
+    cli("worker", "--drain")
+    assert run(cli)["status"] == status
 
 
 def test_dask_gives_the_same_predictions_though_a_worker_dies(cli):

@@ -47,8 +47,9 @@ def test_a_catalogue_links_token_reaches_neither_mlflow_nor_the_report(cli, monk
     assert files_with_secret(cli.folder) == []
 
 
-def test_an_upgrade_takes_tokens_out_of_stored_links(cli, released):  # noqa: F811
-    link = f"https://{SECRET}@example.org/m.zip?token={SECRET}"
+@pytest.mark.parametrize("login", [SECRET, f"name@uni.example:{SECRET}", f"lab:my {SECRET}"])
+def test_an_upgrade_takes_tokens_out_of_stored_links(cli, released, login):  # noqa: F811
+    link = f"https://{login}@example.org/m.zip?token={SECRET}"
     execute(f"update models set origin = '{link} (word2vec text)' where name = 'small'")
     cli("db", "upgrade")
     assert cli.sql("select origin from models where name = 'small'") == [

@@ -144,7 +144,7 @@ def hide_tokens_in_origins(connection: sa.Connection) -> None:
     """A pulled model's origin was its whole link, followed by its format in brackets."""
     update = sa.text("UPDATE models SET origin = :origin WHERE id = :id")
     for id_, origin in connection.execute(sa.text("SELECT id, origin FROM models")).all():
-        if link := re.fullmatch(r"(?i)(https?://)([^/:@]*@)?([^?#]*).*( \(.*\))", origin):
+        if link := re.fullmatch(r"(?i)(https?://)([^/?#]*@)?([^?#]*).*( \(.*\))", origin):
             public = link[1] + ("***@" if link[2] else "") + link[3] + link[4]
             connection.execute(update, {"origin": public, "id": id_})
 

@@ -129,7 +129,7 @@ class Run(Base):
     token: Mapped[str] = mapped_column(unique=True)  # its name in the store and in MLflow
     worker: Mapped[str | None]
     lease_ends: Mapped[float | None]  # Unix time on the database's clock
-    losses: Mapped[int] = mapped_column(server_default="0")  # attempts whose worker died
+    losses: Mapped[int] = mapped_column(server_default="0")  # attempts whose process died
     progress: Mapped[float] = mapped_column(server_default="0")
     timings: Mapped[dict[str, Any] | None]
     versions: Mapped[dict[str, Any] | None]
@@ -145,6 +145,7 @@ class Run(Base):
     traits: Mapped[dict[str, Any]] = mapped_column(server_default="{}")
     tags: Mapped[list[str]] = mapped_column(server_default="[]")
     note: Mapped[str | None]
+    silences: Mapped[int] = mapped_column(server_default="0")  # attempts whose lease ran out
 
 
 class RunMetric(Base):

@@ -30,9 +30,14 @@ if TYPE_CHECKING:
     from tracker.task import Task
 
 MOST_LOSSES = 3
+# A worker mostly dies of causes that are not its run's, but a run can exhaust the whole machine.
+MOST_SILENCES = 10
 GRACE_SECONDS = 5  # for live workers to be heard from, after a restart or in a transaction
 PENDING = ("queued", "running")
-_AFRESH = {"status": "queued", "error": None, "losses": 0, "progress": 0, "finished_at": None}
+_AFRESH = {
+    **{"status": "queued", "error": None, "finished_at": None},
+    **{"progress": 0, "losses": 0, "silences": 0},
+}
 _CLOCKS = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400)",
     "postgresql": "CAST(extract(epoch FROM clock_timestamp()) AS double precision)",
@@ -139,7 +144,7 @@ def fail(workspace: Workspace, run: Row[Any], error: str) -> None:
 def lose(workspace: Workspace, run: Row[Any], reason: str) -> None:
     """Requeue a run whose process died, or fail it if that keeps happening."""
     with _writing(workspace) as connection:
-        connection.execute(_lost(update(Run).where(_held(run)), reason))
+        connection.execute(_lost(update(Run).where(_held(run)), reason, "losses", MOST_LOSSES))
 
 
 def hand_back(workspace: Workspace, worker: str) -> None:
@@ -201,17 +206,18 @@ def _reap(workspace: Workspace, connection: Connection, alive: Collection[int] =
             Run.status == "running", Run.lease_ends < _now(connection), Run.id.not_in(alive)
         )
         reason = "its worker fell silent (killed, out of memory or cut off)"
-        connection.execute(_lost(_unless_locked(expired), reason))
+        connection.execute(_lost(_unless_locked(expired), reason, "silences", MOST_SILENCES))
 
 
-def _lost(runs: Update, reason: str) -> Update:
-    last = Run.losses + 1 >= MOST_LOSSES
+def _lost(runs: Update, reason: str, counter: str, limit: int) -> Update:
+    count = getattr(Run, counter) + 1
+    last = count >= limit
     return runs.values(
         status=case((last, "failed"), else_="queued"),
-        error=case((last, f"gave up after {MOST_LOSSES} attempts: {reason}"), else_=reason),
+        error=case((last, f"gave up after {limit} attempts: {reason}"), else_=reason),
         finished_at=case((last, func.current_timestamp())),
-        losses=Run.losses + 1,
         lease_ends=None,
+        **{counter: count},
     )
 
 
