@@ -3,8 +3,10 @@
 import os
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 
+import postgres
 import pytest
 import sqlalchemy as sa
 import tiny
@@ -12,11 +14,12 @@ from databases import SOLVE, classify, contents, fill, stored_files
 
 from tracker.hashing import content_hash
 from tracker.storage.workspace import Workspace
+from tracker.tracking.removal import free_checkpoint
 
 
 @pytest.mark.both_databases
 @pytest.mark.mirrored
-def test_removal_asks_first_and_leaves_nothing_behind(cli):
+def test_removal_asks_first_and_leaves_nothing_behind(cli, database):
     cli("db", "upgrade")
     seeded = contents(Workspace.locate().db)
     fill(cli)
@@ -35,6 +38,8 @@ def test_removal_asks_first_and_leaves_nothing_behind(cli):
     for name in ("random", "labels", "ratings"):
         cli("data", "remove", name, "--yes")
     assert contents(Workspace.locate().db) == seeded
+    if database == "postgres":  # where a copy may be on any server
+        cli("db", "compact", "--yes")
     kept = [
         *cli.folder.glob("tracker-store/models/*"),
         *cli.folder.glob("tracker-store/classifiers/*"),
@@ -106,6 +111,25 @@ def test_a_removal_leaves_what_the_other_needs_though_it_was_never_opened(pair, 
     pair.at(remover)("runs", "remove", 1, "--yes")
     pair.at(remover)("models", "remove", "random", "--yes")
     assert pair.at(keeper).json("label", 1, "w1")[0]["word"] == "w1"
+
+
+@pytest.mark.parametrize("database", ["postgres"])
+def test_a_removal_leaves_what_a_dump_on_another_server_needs(cli, monkeypatch):
+    tiny.add_model(cli)
+    with closing(postgres.Postgres()) as other:
+        dump = subprocess.check_output([postgres.programs() / "pg_dump", os.environ["TRACKER_DB"]])
+        restore = [postgres.programs() / "psql", other.url("postgres")]
+        subprocess.run(restore, input=dump, check=True, capture_output=True)
+        assert "tracker db compact" in cli("models", "remove", "tiny", "--yes").stderr
+        monkeypatch.setenv("TRACKER_DB", other.url("postgres"))
+        assert cli.json(*SOLVE)[0]["word"] == "италия"
+
+
+def test_an_epochs_vectors_are_freed_at_once_in_a_shared_store(cli, monkeypatch):
+    monkeypatch.setenv("TRACKER_STORE", str(store := cli.folder.parent / "store"))
+    tiny.add_model(cli)
+    free_checkpoint(Workspace.locate(), "tiny")
+    assert stored_files(store) == []
 
 
 @pytest.mark.both_databases

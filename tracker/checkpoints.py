@@ -13,7 +13,7 @@ from tracker.storage.workspace import Workspace
 from tracker.tasks.analogies.commands import run_analogies
 from tracker.tasks.analogies.task import Analogies
 from tracker.text.names import validate_choices
-from tracker.tracking.removal import remove_model
+from tracker.tracking.removal import free_checkpoint
 from tracker.tracking.requests import grid, model_shapes
 from tracker.vectors.formats.gensim_save import gensim_params
 
@@ -92,7 +92,7 @@ class EpochScorer:
         carried: dict[str, Any] = {"params": params, "metrics": metrics, "step": self._step}
         add_model(self._workspace, model, name, group=self._own_group, **carried)
         if self._keep == "last" and self._epochs:
-            remove_model(self._workspace, self._epochs[-1], keep_results=True)
+            free_checkpoint(self._workspace, self._epochs[-1])
         self._epochs.append(name)
 
     def _choose_names(self, model: Any, params: Mapping[str, Any]) -> tuple[str, str]:

@@ -98,15 +98,18 @@ class Owner:
         classifiers = map(self.store.classifier, connection.scalars(select(Run.token)))
         return {*models, *classifiers} & set(self.store.items())
 
-    def release(self, connection: Connection, items: list[Path]) -> list[Path]:
-        """Delete those items that nobody refers to any more. Gives the ones left for `compact`."""
+    def release(self, connection: Connection, items: list[Path], *, temporary: bool) -> list[Path]:
+        """Delete those items that nobody refers to any more. Gives the ones left for `compact`.
+
+        `temporary` ones were never meant to stay, so no copy of the database can count on them.
+        """
         unused = []
         with self.store.lock("models"):
             for item in set(items) - self.references(connection):
                 (self.marks / item.name).unlink(missing_ok=True)
                 if item.exists() and not self._is_held(item):
                     unused.append(item)
-            if self._may_have_unopened_copy(connection):
+            if not temporary and self._may_have_unopened_copy():
                 return unused
             for item in unused:
                 delete(item)
@@ -127,9 +130,9 @@ class Owner:
             self.marks.mkdir(parents=True, exist_ok=True)
             saved.write_text(json.dumps(location))
 
-    def _may_have_unopened_copy(self, connection: Connection) -> bool:
+    def _may_have_unopened_copy(self) -> bool:
         if not self.file:
-            return postgres.has_younger_database(connection)
+            return True  # a dump or a replica on another server leaves no trace here
         neighbours = {file.name for file in self.file.parent.glob(f"*{self.file.suffix}")}
         others = neighbours - {self.file.name, "mlflow.db"}
         return self.store.is_shared or not self.is_beside(self.store.root) or bool(others)

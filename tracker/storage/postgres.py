@@ -90,12 +90,7 @@ def identity(connection: Connection) -> tuple[int, int, str]:
 
 
 def database_ids(connection: Connection) -> list[int]:
-    """The numbers of the server's databases, which grow with each one created."""
     return list(connection.scalars(text("SELECT CAST(oid AS bigint) FROM pg_database")))
-
-
-def has_younger_database(connection: Connection) -> bool:
-    return max(database_ids(connection)) > identity(connection)[1]
 
 
 def is_missing(url: URL) -> bool:

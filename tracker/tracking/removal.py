@@ -45,16 +45,10 @@ def remove_model(
     """
     models = require_models(workspace, name)
     ids, names = [model.id for model in models], [model.name for model in models]
-    folders = [workspace.store.model(model.digest) for model in models]
     if keep_results:
         if confirm:
             confirm(Table(["model"], [[n] for n in names], "The vectors go, and the runs stay:"))
-        with workspace.db.write() as connection:
-            for model in models:
-                words = model.vocabulary_digest or _vocabulary_digest(workspace, model)
-                freed = update(StoredModel).filter_by(id=model.id)
-                connection.execute(freed.values(has_vectors=False, vocabulary_digest=words))
-        _release_files(workspace, folders)
+        _free_vectors(workspace, models, temporary=False)
         return
     # A run that made several models stays as long as one of them does, and passes to that one.
     others = StoredModel.made_by == Run.id, StoredModel.id.not_in(ids)
@@ -67,9 +61,25 @@ def remove_model(
     notes = [f"Derived from it, and kept: {', '.join(derived)}."] if derived else []
     subject = f"model {name}" if names == [name] else f"group {name} ({', '.join(names)})"
     _ask(workspace, confirm, going, f"The {subject} goes, with its files and these runs:", *notes)
+    folders = [workspace.store.model(model.digest) for model in models]
     _remove(
         workspace, going, [passing, delete(StoredModel).where(StoredModel.id.in_(ids))], folders
     )
+
+
+def free_checkpoint(workspace: Workspace, name: str) -> None:
+    """Delete the vectors of an epoch that was stored only to be scored."""
+    _free_vectors(workspace, require_models(workspace, name), temporary=True)
+
+
+def _free_vectors(workspace: Workspace, models: list[Row[Any]], *, temporary: bool) -> None:
+    with workspace.db.write() as connection:
+        for model in models:
+            words = model.vocabulary_digest or _vocabulary_digest(workspace, model)
+            freed = update(StoredModel).filter_by(id=model.id)
+            connection.execute(freed.values(has_vectors=False, vocabulary_digest=words))
+    folders = [workspace.store.model(model.digest) for model in models]
+    _release_files(workspace, folders, temporary=temporary)
 
 
 def _vocabulary_digest(workspace: Workspace, model: Row[Any]) -> str | None:
@@ -122,11 +132,11 @@ def _remove(
         _release_files(workspace, [*files, *folders])
 
 
-def _release_files(workspace: Workspace, files: list[Path]) -> None:
+def _release_files(workspace: Workspace, files: list[Path], *, temporary: bool = False) -> None:
     """Let go of models' folders and classifiers, once no row refers to them."""
     with workspace.db.write() as connection:
         advisory_lock(connection, "models")  # the same content may be being stored again
-        kept = workspace.db.owner.release(connection, files)
+        kept = workspace.db.owner.release(connection, files, temporary=temporary)
     if kept:
         workspace.observer.note(
             "The files stay in the store, in case a copy of this database needs them: "

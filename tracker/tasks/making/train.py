@@ -17,7 +17,7 @@ from tracker.tasks.analogies.methods import PAPER_METHODS
 from tracker.tasks.analogies.task import Analogies
 from tracker.tasks.making.task import BuiltModel, MakeModel, build
 from tracker.text.names import file_name, validate_choices
-from tracker.tracking.removal import remove_model
+from tracker.tracking.removal import free_checkpoint
 from tracker.tracking.requests import evaluate
 from tracker.vectors.limits import MAX_WORDS
 from tracker.vectors.training.settings import SUBWORD_OPTIONS, VERSION, Training
@@ -132,7 +132,7 @@ class Train(Training, MakeModel):
         # Asking again without `--keep all` must not free what the training was told to keep.
         if not failures and epochs[0].spec.get("keep") != "all":
             for name in set(stored) - set(self.keeps()):
-                remove_model(workspace, name, keep_results=True)
+                free_checkpoint(workspace, name)
         return list(failures)
 
     @classmethod
