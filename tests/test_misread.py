@@ -162,18 +162,23 @@ def test_a_short_list_in_a_code_page_is_read_or_refused_but_never_garbled(tmp_pa
         try:
             assert read_analogies(path).content[0].pairs[0] == pair(*rows[0])
         except TrackerError as error:
-            assert "Windows-1251 from KOI8-R: give --encoding" in str(error)
+            assert "name its encoding with --encoding" in str(error)
             refused += 1
     assert refused < 3
 
 
 @pytest.mark.parametrize("encoding", ["koi8-r", "cp1251"])
-def test_a_short_list_in_capitals_is_read_if_its_words_are_russian(tmp_path, encoding):
-    path = saved(tmp_path / "p.csv", "ЧЕСТНЫЙ,ЧЕСТНО\nТИХИЙ,ТИХО\n".encode(encoding))
-    assert read_analogies(path).content[0].pairs[0] == pair("честный", "честно")
-
-
-def test_a_short_list_of_abbreviations_needs_its_code_page_named(tmp_path):
-    path = saved(tmp_path / "p.csv", "ОТИПЛ,ОСИПЛ\nИСТОН,ИНТОР\n".encode("cp1251"))
-    with pytest.raises(TrackerError, match="Windows-1251 from KOI8-R: give --encoding"):
+@pytest.mark.parametrize("table", ["ЧЕСТНЫЙ,ЧЕСТНО\nТИХИЙ,ТИХО\n", "ОТИПЛ,ОСИПЛ\nИСТОН,ИНТОР\n"])
+def test_a_list_in_capitals_needs_its_code_page_named(tmp_path, table, encoding):
+    path = saved(tmp_path / "p.csv", table.encode(encoding))
+    with pytest.raises(TrackerError, match="name its encoding with --encoding"):
         read_analogies(path)
+    first = table.lower().split()[0].split(",")
+    assert read_analogies(path, encoding).content[0].pairs[0] == pair(*first)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
+def test_cyrillic_after_a_long_latin_start_is_read(tmp_path, encoding):
+    table = "".join(f"a{n},b{n},1\n" for n in range(20_000)) + "кошка,собака,2\nдом,здание,3\n"
+    last = read_similarity(saved(tmp_path / "t.csv", table.encode(encoding))).content[-1]
+    assert last[0].text == "дом"

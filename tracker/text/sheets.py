@@ -108,15 +108,15 @@ def tidy(cell: str) -> str:
 
 def _text(path: Path, data: bytes, fit: Fit, given: str | None) -> Sheet:
     check_limit(path, max(data.count(b"\n"), data.count(b"\r")), MAX_ROWS, "rows")
-    encoding = check_encoding(given) if given else detect_encoding(data, path) or "utf-8"
+    encoding = check_encoding(given) if given else detect_encoding(data)
     code_page = "" if given or encoding.startswith("utf") else encoding
     try:
         text = data.decode(encoding).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise TrackerError(
-            f"{path} is neither xlsx nor text: line {line} is cut short or not in "
-            f"{encoding.upper()}. Mend it, {REMEDY}."
+            f"{path} is neither xlsx nor text in a known encoding: line {line} is cut short or "
+            f"not in {encoding.upper()}. Mend it, {REMEDY}."
         ) from error
     if "\0" in text:
         raise TrackerError(f"{path} is neither xlsx nor text: {REMEDY}.")

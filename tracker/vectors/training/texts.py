@@ -50,12 +50,11 @@ def _decoded(member: Member, encoding: str | None) -> Iterator[str]:
         try:
             for block in iter(partial(stream.read, BLOCK_BYTES), b""):
                 if decoder is None and not block.isascii():
-                    if not (encoding := detect_encoding(block, member.path)):
-                        raise UnicodeError
+                    encoding = detect_encoding(block)
                     decoder = codecs.getincrementaldecoder(encoding)()
                 yield decoder.decode(block) if decoder else block.decode()
         except UnicodeError as error:
-            name = codecs.lookup(encoding).name.upper() if encoding else "a known encoding"
+            name = str(encoding).upper()
             raise TrackerError(
                 f"{member.path} is not text in {name}: take it out of the corpus, {REMEDY}."
             ) from error
