@@ -48,10 +48,28 @@ def test_a_corpus_in_another_language_is_refused(cli, chosen, actual):
 
 
 @pytest.mark.parametrize(
-    "text", ["Я ўжо бачыў гэты горад і раку", "Ђаци читају књиге", "Бала қалаға келді"]
+    "text",
+    [
+        "Я ўжо бачыў гэты горад і раку",
+        "Ђаци читају књиге",
+        "Бала қалаға келді",
+        "мъж жена брат сестра вълк вълчица",
+        "цар царица крал кралица учител учителка баща майка",
+    ],
 )
 def test_other_cyrillic_alphabets_are_told_from_both(text):
     assert languages.language_of(text.split()) == "other"
+
+
+@pytest.mark.parametrize("text", ["кот кошка лев львица", "объект съезд", "хлебъ и домъ"])
+def test_russian_needs_no_letter_of_its_own(text):
+    assert languages.language_of(text.split()) == "ru"
+
+
+def test_the_russian_dictionary_does_not_judge_a_bulgarian_suite(cli):
+    outcome, counts = score(cli, "мъж жена цар царица царици")
+    assert outcome == "near_miss"
+    assert "form_of_expected" not in counts
 
 
 def test_the_most_of_a_corpus_decides_and_not_its_start(tmp_path):

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
+from itertools import islice
 
 LANGUAGES = {"ru": "Russian", "uk": "Ukrainian", "other": "another language"}
 INSTALL_UK = "install tracker with its `uk` extra"
@@ -16,10 +17,12 @@ _CYRILLIC = "[а-яѐ-ԯ]"
 _TELLING_LETTERS = {
     "letters": _LETTERS + "{2}",
     "cyrillic": _CYRILLIC + "{2}",
-    "ru": "[ыэъёѣ]",
+    "ru": "[ыэёѣ]|ъ(?:[еюя]|$)",
+    "bg": "ъ[бвгджзйклмнпрстфхцчшщ]",  # Bulgarian has no letter of its own, but this is a vowel
     "uk": "[іїєґ]",
     "other": "[ђѓѕј-ќўџҒ-ԯ]",  # of Belarusian, Serbian, Macedonian, Kazakh, Tatar...
 }
+_SAMPLED_WORDS = 200
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def has_dictionary(language: str) -> bool:
 
 
 def language_of(words: Iterable[str]) -> str | None:
-    """The language of most of these words, by their letters. None if they have no letters."""
+    """The language of most of these words, or None if they have no letters."""
     counts = Counter(map(str.lower, words))
     having = {
         name: sum(counts[word] for word in filter(re.compile(pattern).search, counts))
@@ -59,8 +62,20 @@ def language_of(words: Iterable[str]) -> str | None:
         return None
     if 2 * having["cyrillic"] < having["letters"] or 10 * having["other"] > having["cyrillic"]:
         return "other"
+    if having["bg"] > having["ru"] + having["uk"]:
+        return "other"
     # Ukrainian uses its own letters two to three times as often as Russian does.
-    return "uk" if having["uk"] > 2 * having["ru"] else "ru"
+    if having["uk"] > 2 * having["ru"]:
+        return "uk"
+    return "ru" if having["ru"] or _in_russian_dictionary(counts) else "other"
+
+
+def _in_russian_dictionary(words: Iterable[str]) -> bool:
+    """For words with no telling letter. It has about half the words of a related language too."""
+    from tracker.text.dictionary import dictionary  # which imports this module
+
+    sample = re.findall(_CYRILLIC + "+", " ".join(islice(words, _SAMPLED_WORDS)))
+    return 3 * sum(map(dictionary("ru").word_is_known, sample)) >= 2 * len(sample)
 
 
 def _characters(*categories: str) -> str:
