@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from model_files import VECTORS, stored, word2vec_text
 
+from tracker.text import keys
 from tracker.text.keys import Word
 from tracker.text.paradigms import readings
 from tracker.vectors.source import Source
@@ -21,6 +22,8 @@ LEMMAS = ["кошка", "собака", "город", "читать", "новы�
         ("Москва москва МОСКВА", Word("мОсква"), "Москва москва МОСКВА"),
         ("все всё", Word("всё"), "всё все"),
         ("всё все", Word("ВСЕ"), "все всё"),
+        ("об’єкт обʼєкт об'єкт", Word("об'єкт"), "об'єкт об’єкт обʼєкт"),
+        ("don't cat", Word("don’t"), "don't"),
         ("еж кот", Word("ёж"), "еж"),
         ("за́мок кот", Word("замо́к"), "за́мок"),
         ("мои мой", Word("мои\u0306"), "мой"),
@@ -46,6 +49,14 @@ LEMMAS = ["кошка", "собака", "город", "читать", "новы�
 def test_a_word_matches_the_entries_with_its_key_best_first(tmp_path, entries, word, matches):
     vocabulary = stored(tmp_path / "m", entries.split()).vocabulary
     assert [vocabulary.entry(row) for row in vocabulary.matches([word])[0]] == matches.split()
+
+
+@pytest.mark.parametrize("written", ["об'єкт", "об’єкт", "обʼєкт"])
+def test_a_model_indexed_with_apostrophes_apart_still_matches(tmp_path, monkeypatch, written):
+    with monkeypatch.context() as released:
+        released.setattr(keys, "KEY_FOLDS", [("ё", "е")])
+        vocabulary = stored(tmp_path / "m", ["кіт", "об’єкт"]).vocabulary
+    assert vocabulary.matches([Word(written)]) == [[1]]
 
 
 def test_counts_outrank_row_order_and_a_zero_vector_never_matches(tmp_path):

@@ -7,17 +7,28 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     CheckConstraint,
+    ColumnElement,
     DateTime,
     Double,
     ForeignKey,
     Index,
     MetaData,
+    SQLColumnExpression,
     Text,
     UniqueConstraint,
     func,
     true,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from tracker.text.keys import KEY_FOLDS, key
+
+
+def has_key_of(spelling: SQLColumnExpression[str], word: str) -> ColumnElement[bool]:
+    """The condition that a stored spelling is this word."""
+    for written, plain in KEY_FOLDS:
+        spelling = func.replace(spelling, written, plain)
+    return spelling == key(word)
 
 
 def owned_by(column: str) -> ForeignKey:

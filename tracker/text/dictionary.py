@@ -37,7 +37,7 @@ def lemma(word: str, language: str = "ru") -> str:
     """
     if language == "ru":
         return str(analyzer().parse(word)[0].normal_form)
-    lemmas = dictionary(language).normal_forms(word)
+    lemmas = dictionary(language).normal_forms(key(word))
     return str(lemmas[0]) if len(lemmas) == 1 else word
 
 
@@ -45,4 +45,4 @@ def lemma(word: str, language: str = "ru") -> str:
 def lemma_keys(word: str, language: str | None = "ru") -> frozenset[str]:
     """The keys of all lemmas that a language's dictionary gives a word, or else its own key."""
     lemmas = dictionary(language).normal_forms(key(word)) if language else []
-    return frozenset([form.replace("ё", "е") for form in lemmas] or [key(word)])
+    return frozenset(map(key, lemmas or [word]))

@@ -5,6 +5,10 @@ from unicodedata import normalize
 
 # Acute and grave stress marks, and the two Cyrillic vowels that NFC fuses with a grave.
 _STRESSED = (("\u0301", ""), ("\u0300", ""), ("ѐ", "е"), ("ѝ", "и"))
+# Besides the plain one: as a word processor sets it, and as Ukrainian keyboards type it.
+APOSTROPHES = "’‘ʼ"
+# Characters that tell two spellings apart but not two words, each with the one that keys have.
+KEY_FOLDS = (("ё", "е"), *((apostrophe, "'") for apostrophe in APOSTROPHES))
 
 
 class Word(NamedTuple):
@@ -23,5 +27,8 @@ def spelling(text: str) -> str:
 
 
 def key(text: str) -> str:
-    """The spelling with ё as е. Two untagged words are the same word when their keys are."""
-    return spelling(text).replace("ё", "е")
+    """The spelling with ё as е and plain apostrophes. Words with one key are the same word."""
+    text = spelling(text)
+    for written, plain in KEY_FOLDS:
+        text = text.replace(written, plain)
+    return text

@@ -10,7 +10,7 @@ from zlib import crc32
 import numpy as np
 
 from tracker.arrays import Bools, Ints
-from tracker.text.keys import Word, key, spelling
+from tracker.text.keys import APOSTROPHES, Word, key, spelling
 from tracker.text.tags import fits, is_tagged, parse_word, split_tag
 
 SERVICE_ENTRIES = frozenset({"<pad>", "<unk>", "</s>", ""})
@@ -90,16 +90,18 @@ class Vocabulary:
     def matches(self, words: Sequence[Word]) -> list[list[int]]:
         """For each word, the rows of all entries with its key, the best fit first.
 
-        A fitting tag counts most, then the same е/ё spelling, then frequency.
+        A fitting tag counts most, then the same spelling, then frequency.
         """
         keys = [key(word.text) for word in words]
-        hashes = _hashes(keys)
-        starts = np.searchsorted(self.hashes, hashes, "left").tolist()
-        ends = np.searchsorted(self.hashes, hashes, "right").tolist()
+        candidates = self._rows_hashed_as(keys)
+        # In models stored by version 0.1, each kind of apostrophe has a hash of its own.
+        for rows, wanted in zip(candidates, keys, strict=True):
+            if "'" in wanted:
+                others = self._rows_hashed_as([wanted.replace("'", mark) for mark in APOSTROPHES])
+                rows[:] = sorted({*rows}.union(*others), key=self.ranks.__getitem__)
         found = []
-        for word, wanted, start, end in zip(words, keys, starts, ends, strict=True):
-            candidates = self.hashed_rows[start:end].tolist()
-            rows = [row for row in candidates if key(self.word(row).text) == wanted]
+        for word, wanted, hashed in zip(words, keys, candidates, strict=True):
+            rows = [row for row in hashed if key(self.word(row).text) == wanted]
             if len(rows) > 1:
                 rows.sort(key=lambda row: _mismatch(self.word(row), word))
             found.append(rows)
@@ -108,6 +110,13 @@ class Vocabulary:
     def resolve(self, words: Sequence[Word]) -> Ints:
         """For each word, the row that gives its vector, or -1."""
         return np.array([rows[0] if rows else -1 for rows in self.matches(words)], np.int64)
+
+    def _rows_hashed_as(self, keys: Sequence[str]) -> list[list[int]]:
+        hashes = _hashes(keys)
+        starts = np.searchsorted(self.hashes, hashes, "left").tolist()
+        ends = np.searchsorted(self.hashes, hashes, "right").tolist()
+        bounds = zip(starts, ends, strict=True)
+        return [self.hashed_rows[start:end].tolist() for start, end in bounds]
 
 
 def entry_keys(entries: Sequence[str], tagged: bool) -> list[str]:

@@ -7,11 +7,12 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Row, func, select, text
+from sqlalchemy import Row, select, text
 
 from tracker.analysis.failures import FailureReader, shortened, spread
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools, Ints
+from tracker.storage.tables import has_key_of
 from tracker.tasks.analogies import stored
 from tracker.tasks.analogies.outcomes import Outcome
 from tracker.tasks.analogies.stored import Layout
@@ -206,7 +207,7 @@ class FailedQuestions(FailureReader):
         return blocks
 
     def _answered_with(self, run: FinishedRun, word: str) -> dict[int, Bools]:
-        matches = func.replace(PredictedEntry.word, "ё", "е") == key(word)
+        matches = has_key_of(PredictedEntry.word, word)
         query = select(PredictedEntry.model_row).filter_by(run_id=run.run_id).where(matches)
         if not (rows := [row for (row,) in self.db.rows(query)]):
             return {}

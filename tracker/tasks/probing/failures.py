@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 from tracker.analysis.failures import FailureReader, shortened, spread
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools, Ints
+from tracker.storage.tables import has_key_of
 from tracker.tasks.probing.stored import StoredLabels
 from tracker.tasks.probing.tables import (
     ClassificationRun,
@@ -17,7 +18,6 @@ from tracker.tasks.probing.tables import (
     StoredLabel,
     StoredSentence,
 )
-from tracker.text.keys import key
 
 POSITIONS_AT_ONCE = 10_000
 
@@ -116,7 +116,7 @@ class FailedWords(FailureReader):
     def _wanted_words(self, task: StoredLabels) -> Bools:
         wanted = np.full(task.size, not self.wanted.word)
         if self.wanted.word:
-            matches = func.replace(StoredLabel.word, "ё", "е") == key(self.wanted.word)
+            matches = has_key_of(StoredLabel.word, self.wanted.word)
             query = select(StoredLabel.position).filter_by(dataset_id=task.dataset_id)
             wanted[[position for (position,) in self.db.rows(query.where(matches))]] = True
         return np.asarray(wanted & (task.labels >= 0))
