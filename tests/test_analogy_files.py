@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 from dataset_files import GOOGLE, GOOGLE_SUITE, pair, saved, workbook
 
+from tracker import Tracker
 from tracker.errors import TrackerError
 from tracker.resources import SEEDS
 from tracker.tasks.analogies.files import read_analogies, write_analogies
@@ -119,10 +121,42 @@ def test_sheets_are_categories_and_merged_cells_continue_one(tmp_path):
     )
 
 
-def test_a_first_row_that_may_be_a_header_is_pointed_out(tmp_path):
-    reading = read_analogies(saved(tmp_path / "столицы.txt", "страна\tстолица\nкитай\tпекин\n"))
-    assert [category.name for category in reading.content] == ["столицы"]
-    assert "'страна столица', as data, not as a header" in reading.notes[0]
+CAPITALS = "китай,пекин\nфранция,париж\nиталия,рим\nяпония,токио\nчехия,прага\nкуба,гавана\n"
+PLURALS = "кот,коты\nстол,столы\nокно,окна\nкнига,книги\nлес,леса\nрека,реки\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("страна,столица", CAPITALS),
+        ("Страны,Главный город", CAPITALS),
+        ("country,capital", CAPITALS),
+        ("ед. ч.,мн. ч.", PLURALS),
+        ("слово,множественное число", PLURALS),
+        ("Singular,Plural", "cat,cats\ndog,dogs\n"),
+    ],
+)
+def test_a_header_in_the_user_s_words_gives_the_clean_table(tmp_path, header, rows):
+    clean = read_analogies(saved(tmp_path / "a/t.csv", f"source,target\n{rows}"))
+    assert read_analogies(saved(tmp_path / "t.csv", f"{header}\n{rows}")).content == clean.content
+
+
+@pytest.mark.parametrize(
+    "table", ["откуда,куда\n" + CAPITALS, "country,capital\nchina,beijing\nperu,lima"]
+)
+def test_a_first_row_that_may_be_a_header_is_refused(tmp_path, table):
+    with pytest.raises(TrackerError, match=r"line 1: .* may be a header or data.*source, target"):
+        read_analogies(saved(tmp_path / "t.csv", table))
+
+
+@pytest.mark.parametrize("table", ["сша,вашингтон\n" + CAPITALS, "страна,страны\n" + PLURALS])
+def test_an_odd_first_pair_is_a_pair(tmp_path, table):
+    assert len(read_analogies(saved(tmp_path / "t.csv", table)).content[0].pairs) == 7
+
+
+def test_a_frame_s_column_names_are_never_a_pair(cli):
+    frame = pd.DataFrame({"он": ["кот", "лев"], "она": ["кошка", "львица"]})
+    assert Tracker().import_dataset("analogies", frame, "mine").pairs.tolist() == [2]
 
 
 @pytest.mark.parametrize(

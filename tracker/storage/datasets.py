@@ -212,7 +212,9 @@ def _read_frame(kind: DatasetKind[T], frame: Any, name: str) -> Reading[T]:
     with TemporaryDirectory() as folder:
         file = Path(folder, re.sub(r"[^\w -]", "_", name) + ".csv")  # names a lone category
         has_header = frame.columns.dtype.kind not in "iu"
-        frame.to_csv(file, index=any(frame.index.names), header=has_header)
+        # Row numbers under an empty name mark the first line as a header, whatever its words.
+        numbered = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+        numbered.to_csv(file, index=has_header, header=has_header)
         try:
             return replace(kind.read(file, "utf-8"), format="frame")
         except TrackerError as error:

@@ -34,7 +34,8 @@ class Layout:
     required: tuple[str, ...]
     orders: tuple[tuple[str, ...], ...]  # what the columns are where no header names them
     # Whether the first of some records is a header in words that `names` does not know.
-    starts_with_header: Callable[[Sequence[Record]], bool]
+    # None if that cannot be told.
+    starts_with_header: Callable[[Sequence[Record]], bool | None]
     # What a name means where another cell of the header names its usual column.
     second_meanings: Mapping[str, str] = field(default_factory=dict)
 
@@ -186,7 +187,13 @@ def _unnamed(sheet: Sheet, layout: Layout) -> RecordTable:
     sheet = replace(sheet, guess=f"The columns were taken for {', '.join(order)}.")
     records = _records(sheet, layout, columns, rows)
     assumption = f"Read the columns as {', '.join(order)}"
-    if numbered or layout.starts_with_header(records):
+    if (has_header := numbered or layout.starts_with_header(records)) is None:
+        raise sheet.error(
+            rows[0].number,
+            f"{quoted(rows[0].text)} may be a header or data. If it is a header, write"
+            f" {', '.join(order)} in its place; if it is data, write that above it.",
+        )
+    if has_header:
         if any(name not in (None, column) for name, column in zip(names, columns, strict=False)):
             raise _needs_header(sheet, layout, rows[0])
         assumption += f", under the header {quoted(rows[0].text)}."

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from unicodedata import normalize
 
 from tracker.errors import TrackerError
+from tracker.tasks.analogies.headings import starts_with_header
 from tracker.tasks.analogies.suite import Category, Pair, Suite
 from tracker.text.cells import WordReader, check_text, names_in
 from tracker.text.keys import key
@@ -17,7 +18,6 @@ from tracker.text.tables import (
     Layout,
     Record,
     RecordTable,
-    first_stands_alone,
     is_comment,
     skipped_note,
     table_of,
@@ -46,7 +46,7 @@ PAIRS = Layout(
     },
     required=("source", "target"),
     orders=(("category", "source", "target"), ("source", "target")),
-    starts_with_header=partial(first_stands_alone, "category"),
+    starts_with_header=starts_with_header,
     second_meanings=dict.fromkeys(["group", "группа"], "category_group"),
 )
 
@@ -71,10 +71,12 @@ def categories_of(sheet: Sheet) -> Reading[Suite]:
         sheet = replace(sheet, rows=rows)
     if _is_google(sheet):
         table, format = _google_table(sheet), "Google"
+    elif bats:  # which never has a header of its own
+        table, format = table_of(sheet, replace(PAIRS, starts_with_header=lambda _: False)), "BATS"
     else:
-        table, format = table_of(sheet, PAIRS), "BATS" if bats else sheet.format
+        table, format = table_of(sheet, PAIRS), sheet.format
     sheet = table.sheet
-    notes = table.notes + ([] if bats else table.assumptions)  # BATS files never have a header
+    notes = table.notes + ([] if bats else table.assumptions)
 
     by_category: dict[str, list[Record]] = {}
     name = ""

@@ -1,0 +1,53 @@
+"""Whether the first row of a table of pairs is a header in the user's own words."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from tracker.text.keys import key
+from tracker.text.tables import Record, first_stands_alone
+
+# Model-written: the starts of words that name a class of words or a side of a relation.
+_HEADING = re.compile(
+    r"\b(?:стран[аы]\b|государств|столиц|город|валют|язык|национальн|жител|регион|област|штат"
+    r"|мужск|женск|муж\.|жен\.|[мж]\. ?р|единствен|множествен|ед\b|мн\b|падеж|форм[аы]\b|лемм"
+    r"|глагол|существительн|прилагательн|наречи|инфинитив|(?:не)?совершенн|сравнительн|исходн"
+    r"|производн|уменьшительн|антоним|синоним|гип(?:ер)?оним|слов[оа]\b|вопрос\b|ответ\b"
+    r"|countr|capital|city|currenc|language|nationalit|masculine|feminine|(?:fe)?male|singular"
+    r"|plural|noun|(?:ad)?verb|adjective|infinitive|comparative|lemma|form\b|antonym|synonym"
+    r"|hyp(?:er|o)nym|word|source|target|input|output|question|answer|col(?:umn)? ?\d|столбец)"
+)
+_SAMPLED_ROWS = 100
+_NEARLY_ALL = 0.85
+
+
+def starts_with_header(records: Sequence[Record]) -> bool | None:
+    """True for `страна, столица` above countries and cities, and None where only one sign shows.
+
+    One sign is that both cells are words that head columns. The other is that the row lacks
+    something that the rows below it share.
+    """
+    if "category" in records[0].cells:
+        return first_stands_alone("category", records)
+    first, *others = ((r.cells["source"], r.cells["target"]) for r in records[:_SAMPLED_ROWS])
+    own = _traits(*first)
+    shared = Counter(trait for pair in others for trait in _traits(*pair) - own)
+    if all(_HEADING.search(key(cell)) for cell in first) and ("pair", "one stem") not in own:
+        return True if 2 * max(shared.values(), default=0) > len(others) else None
+    # A true pair may be the odd one out in one cell, as сша is among singular nouns.
+    odd = {side for (side, _), rows in shared.items() if rows > _NEARLY_ALL * (len(others) + 1)}
+    return None if len(odd) > 1 else False
+
+
+def _traits(source: str, target: str) -> set[tuple[str, str]]:
+    """Each cell's script, capital letter and grammemes, and whether the two start alike."""
+    from tracker.text.dictionary import dictionary  # slow to import
+
+    stem = key(source)[: -(len(source) // 4) or None]
+    traits = {("pair", "one stem")} if key(target).startswith(stem) else set()
+    for side, cell in (("source", source), ("target", target)):
+        traits |= {(side, "Latin" if cell.isascii() else "Cyrillic")}
+        traits |= {(side, "capital" if cell[:1].isupper() else "small")}
+        parses = dictionary("ru").parse(key(cell).partition("/")[0])
+        traits |= {(side, grammeme) for parse in parses for grammeme in parse.tag.grammemes}
+    return traits
