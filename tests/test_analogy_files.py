@@ -142,7 +142,7 @@ def test_a_header_in_the_user_s_words_gives_the_clean_table(tmp_path, header, ro
 
 
 @pytest.mark.parametrize(
-    "table", ["откуда,куда\n" + CAPITALS, "country,capital\nchina,beijing\nperu,lima"]
+    "table", ["что,где\n" + CAPITALS, "country,capital\nchina,beijing\nperu,lima"]
 )
 def test_a_first_row_that_may_be_a_header_is_refused(tmp_path, table):
     with pytest.raises(TrackerError, match=r"line 1: .* may be a header or data.*source, target"):
