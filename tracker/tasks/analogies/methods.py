@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracker.arrays import Bools, Floats
-from tracker.tasks.analogies.formula import Formula, cosine_to, dot_products
+from tracker.tasks.analogies.formula import Formula, cosine_to
 from tracker.tasks.analogies.logistic import fit_weighted, sigmoid
 from tracker.tasks.analogies.pairs import inverse, unit
 from tracker.tasks.analogies.questions import Questions
@@ -31,17 +31,18 @@ def cos_add(questions: Questions) -> Formula:
 
 def cos_mul(questions: Questions) -> Formula:
     """s(v, a*) s(v, b) / (s(v, a) + 0.001), with s = (1 + cos) / 2. Levy and Goldberg 2014."""
-    halves = dot_products(questions.pairs.star / 2, questions.pairs.source / 2)
 
-    def terms(v: Floats) -> tuple[Floats, Floats]:
-        s_a_star, s_source = halves(v)  # a pair's source is a in some questions and b in others
-        s_a_star += 0.5
-        s_source += 0.5
-        s_a_star /= s_source + 0.001
-        return s_a_star, s_source
+    def transform(s_a_star: Floats, s_source: Floats) -> None:
+        for cosine in (s_a_star, s_source):
+            cosine += 1
+            cosine *= 0.5
+        s_a_star /= s_source + 0.001  # a pair's source is a in some questions and b in others
 
-    # Opposite a, the quotient magnifies rounding.
-    return Formula(terms, product=True, needs_float64=lambda s_source: s_source.min(axis=0) < 0.2)
+    def opposite_a(s_source: Floats) -> Bools:  # where the quotient magnifies rounding
+        return np.asarray(s_source.min(axis=0) < 0.2)
+
+    pairs = questions.pairs
+    return Formula(pairs.star, pairs.source, transform, product=True, needs_float64=opposite_a)
 
 
 def only_b(questions: Questions) -> Formula:
@@ -57,19 +58,18 @@ def ignore_a(questions: Questions) -> Formula:
 def pair_direction(questions: Questions) -> Formula:
     """cos(v − b, a* − a). Levy and Goldberg 2014."""
     direction, b = unit(questions.pairs.offset), questions.pairs.source
-    products = dot_products(direction, -2 * b)
 
-    def terms(v: Floats) -> tuple[Floats, Floats]:
-        along, squared_distance = products(v)
-        squared_distance += 2
+    def transform(along: Floats, to_b: Floats) -> None:
+        to_b *= -2
+        squared_distance = np.add(to_b, 2, out=to_b)
         squared_distance[squared_distance < 1e-12] = np.nan  # v is b
-        distance = np.sqrt(squared_distance, out=squared_distance)
-        return along, np.reciprocal(distance, out=distance)
+        np.reciprocal(np.sqrt(squared_distance, out=to_b), out=to_b)
 
     def near_b(inverse_distance: Floats) -> Bools:  # where v − b cancels most digits
         return np.asarray(~(inverse_distance.max(axis=0) < 1.5))
 
-    return Formula(terms, product=True, shift=-questions.dot(direction, b), needs_float64=near_b)
+    shift = -questions.dot(direction, b)
+    return Formula(direction, b, transform, product=True, shift=shift, needs_float64=near_b)
 
 
 def cos_avg(questions: Questions) -> Formula:
@@ -111,14 +111,12 @@ def lr_cos(questions: Questions) -> Formula:
             balanced = repeats[some] * np.where(is_target, 3, 3 / 5)  # 6 a pair, half to a class
             fitted = span.start + asked[some]
             weights[fitted], intercept[fitted] = fit_weighted(words, is_target, balanced)
-    products = dot_products(pairs.source, weights)
 
-    def terms(v: Floats) -> tuple[Floats, Floats]:
-        cosine, margin = products(v)
+    def transform(cosine: Floats, margin: Floats) -> None:
         margin += intercept
-        return cosine, sigmoid(margin)
+        sigmoid(margin)
 
-    return Formula(terms, product=True)
+    return Formula(pairs.source, weights, transform, product=True)
 
 
 def random_words(model: Vectors, count: int, seed: int) -> Floats:
@@ -136,7 +134,7 @@ def _cosine_to_sum(questions: Questions, of_example: Floats, of_target: Floats) 
         + 2 * questions.dot(of_example, of_target)
     )
     scale = inverse(np.sqrt(squared_length.clip(0)))
-    return Formula(dot_products(of_example, of_target), scale=scale)
+    return Formula(of_example, of_target, scale=scale)
 
 
 def _cosine_to_mean(

@@ -1,9 +1,10 @@
 """Exact search of the whole vocabulary for many questions at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import partial
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from threading import Lock
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -11,11 +12,16 @@ from threadpoolctl import threadpool_limits
 from tracker.arrays import Bools, Floats, Ints
 from tracker.compute import ComputeContext
 from tracker.tasks.analogies import kernel
-from tracker.tasks.analogies.formula import Formula, dot_products
+from tracker.tasks.analogies.formula import Formula
 from tracker.tasks.analogies.kernel import Best, QuestionArrays
 from tracker.tasks.analogies.pairs import candidates
+from tracker.tasks.analogies.products import Products
 from tracker.tasks.analogies.questions import Questions, SearchResult
 from tracker.vectors.model import Vectors
+
+T = TypeVar("T")
+Precision: TypeAlias = type[np.floating]
+TileStep: TypeAlias = Callable[[Ints, Floats, Floats], None]  # takes its rows and the two terms
 
 TILE = 1024
 TILE_CELLS = 2**21  # tiles narrow for over 2,048 pairs, to bound memory
@@ -30,162 +36,174 @@ def search(
 
     Without `ranks` it is faster, and the result tells only which questions have rank 1.
     """
+    return search_together(questions, [formula], context, ranks=ranks)[0]
+
+
+def search_together(
+    questions: Questions, formulas: Sequence[Formula], context: ComputeContext, *, ranks: bool
+) -> list[SearchResult]:
+    """What `search` gives for each formula, in one pass over the vocabulary."""
     pairs = questions.pairs
     # A few targets' rows stay in the first-level cache while examples' rows pass by in the second.
     blocks = questions.target // TARGETS_IN_CACHE, questions.example // EXAMPLES_IN_CACHE
     order = np.lexsort((questions.example, *blocks))
-    shift, scale = (np.broadcast_to(x, len(order))[order] for x in (formula.shift, formula.scale))
-    job = _Search(
-        pairs.model,
-        formula,
-        QuestionArrays(questions.example[order], questions.target[order], shift),
-        pairs.excluded_as_example(questions.pairwise),
-        pairs.source_rows,
-        pairs.answer_rows,
-        width=min(TILE, max(64, TILE_CELLS // len(pairs.listed) // 64 * 64)),
-    )
+    asked, back = questions.take(order), np.argsort(order)
+    width = min(TILE, max(64, TILE_CELLS // len(pairs.listed) // 64 * 64))
+    searches = [_Search(asked, formula, order, ranks) for formula in formulas]
+    own_words = np.setdiff1d(np.hstack(searches[0].own_rows), np.array([-1], np.int64))
     # Each thread multiplies its own tiles, so that no score depends on the number of threads.
     with threadpool_limits(1, "blas"):
-        answer, any_answer, wrong_input = job.score_own_words()
-        size = np.abs(np.where(answer.row >= 0, answer.score, 0))
-        tie = TIE * np.maximum(size, 1 / np.maximum(scale, 1))
-        ahead, rival = job.sweep(answer, tie, ranks, context)
-
-    best = Best(*np.where(ahead > 0, rival, answer))
-    unbeaten = _beats(any_answer, wrong_input, tie) & (
-        (ahead == 0) | _beats(any_answer, rival, tie)
-    )
-    back = np.argsort(order)
-    return SearchResult(
-        best.row.astype(np.int32)[back],
-        _scaled(best, scale)[back],
-        _scaled(answer, scale)[back],
-        np.where(answer.row >= 0, ahead + 1, 0)[back],
-        (unbeaten & (any_answer.row >= 0))[back],
-    )
+        _visit(searches, _Search.scoring_own_words, own_words, width, ComputeContext())
+        _visit(searches, _Search.sweeping, np.arange(len(pairs.model.vocabulary)), width, context)
+    return [SearchResult(*(values[back] for values in each.result())) for each in searches]
 
 
 def nearest_rows(model: Vectors, queries: Floats, count: int, context: ComputeContext) -> Ints:
     """(queries, count): the entries nearest to each query by cosine, the nearest first."""
-    words, products = len(model.vocabulary), dot_products(queries[:0], queries)
+    words, queries = len(model.vocabulary), queries.astype(np.float32)
     shape = len(queries), min(count, int(model.vocabulary.usable.sum()))
 
     def work(tiles: Iterator[Ints]) -> Best:
         kept = Best(np.full(shape, -np.inf, np.float32), np.full(shape, -1, np.int32))
         for rows in tiles:
             context.report(int(rows[0]) / words)
-            _, scores = products(_full_tile(model, rows, TILE, np.float32))
-            kernel.keep_highest(scores, rows, kept)
+            kernel.keep_highest(queries @ _full_tile(model, rows, TILE, np.float32), rows, kept)
         return kept
 
-    tiles = iter(_split(np.arange(words), TILE))
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(context.threads) as pool:
-        scores, rows = map(np.hstack, zip(*pool.map(work, [tiles] * context.threads), strict=True))
+    with threadpool_limits(1, "blas"):
+        found = _in_threads(work, np.arange(words), TILE, context)
+    scores, rows = map(np.hstack, zip(*found, strict=True))
     return np.take_along_axis(rows, np.lexsort((rows, -scores))[:, : shape[1]], axis=1)
 
 
-@dataclass(frozen=True)
 class _Search:
-    model: Vectors
-    formula: Formula
-    questions: QuestionArrays
-    example_rows: Ints  # (pairs, any) what a pair excludes as an example
-    source_rows: Ints  # (pairs, any) what it excludes as a target
-    answer_rows: Ints
-    width: int
+    """One formula's search: first the questions' own words, and then every other candidate."""
 
-    def passes(self, rows: Ints) -> Iterator["_Pass"]:
-        """These rows in float32, and then in float64 any that the first pass deferred."""
-        yield (first := _Pass(self, rows, np.float32))
-        if first.deferred:
-            yield _Pass(self, np.sort(np.concatenate(first.deferred)), np.float64)
+    def __init__(self, questions: Questions, formula: Formula, order: Ints, ranks: bool) -> None:
+        self.questions, self.formula, self.ranks = questions, formula, ranks
+        self.shift, self.scale = (
+            x if np.isscalar(x) else np.take(x, order) for x in (formula.shift, formula.scale)
+        )
+        pairs = questions.pairs
+        as_example = pairs.excluded_as_example(questions.pairwise)
+        self.own_rows = as_example, pairs.source_rows, pairs.answer_rows
+        # The best allowed answer, the best answer of all, and the best input that is no answer.
+        self.answer, self.any_answer, self.wrong_input = (self._none_found() for _ in range(3))
+        # How many candidates outrank the answer, and the best of them.
+        self.ahead, self.rival = np.zeros(len(questions), np.int32), self._none_found()
+        self._merging = Lock()
 
-    def none_found(self, precision: type[np.floating] = np.float64) -> Best:
-        count = len(self.questions.target)
+    @contextmanager
+    def scoring_own_words(self, precision: Precision) -> Iterator[TileStep]:
+        questions, found = self._arrays(precision), (self.answer, self.any_answer, self.wrong_input)
+
+        def step(rows: Ints, example: Floats, target: Floats) -> None:
+            as_example, source, answer = (_columns_in_tile(x, rows) for x in self.own_rows)
+            kernel.score_own_words(
+                example, target, self.formula.product, questions, rows,
+                as_example, source, answer, *found,
+            )  # fmt: skip
+
+        yield step
+
+    @contextmanager
+    def sweeping(self, precision: Precision) -> Iterator[TileStep]:
+        questions, answer = self._arrays(precision), self.answer
+        before, after = ((answer.score + side * self._tie()).astype(precision) for side in (-1, 1))
+        ahead, best = np.zeros_like(self.ahead), self._none_found(precision)
+        # Right answers are scored already, so none can ever count against itself.
+        excluded = self.own_rows[0], np.hstack(self.own_rows[1:])
+
+        def step(rows: Ints, example: Floats, target: Floats) -> None:
+            peaks = np.fmax.reduce(example, axis=1), np.fmax.reduce(target, axis=1)
+            for term, lists in zip((example, target), excluded, strict=True):
+                columns = _columns_in_tile(lists, rows)
+                term[np.nonzero(columns >= 0)[0], columns[columns >= 0]] = kernel.EXCLUDED
+            kernel.sweep(
+                example, target, *peaks, self.formula.product, questions, rows,
+                answer.row, before, after, self.ranks, ahead, best,
+            )  # fmt: skip
+
+        yield step
+        with self._merging:
+            self.ahead += ahead
+            better = _beats(best, self.rival, 0.0)
+            self.rival.score[better], self.rival.row[better] = best.score[better], best.row[better]
+
+    def result(self) -> SearchResult:
+        answer, any_answer, ahead, tie = self.answer, self.any_answer, self.ahead, self._tie()
+        best = Best(*np.where(ahead > 0, self.rival, answer))
+        unbeaten = _beats(any_answer, self.wrong_input, tie) & (
+            (ahead == 0) | _beats(any_answer, self.rival, tie)
+        )
+        return SearchResult(
+            best.row.astype(np.int32),
+            _scaled(best, self.scale),
+            _scaled(answer, self.scale),
+            np.where(answer.row >= 0, ahead + 1, 0),
+            unbeaten & (any_answer.row >= 0),
+        )
+
+    def _tie(self) -> Floats:
+        size = np.abs(np.where(self.answer.row >= 0, self.answer.score, 0))
+        return np.asarray(TIE * np.maximum(size, 1 / np.maximum(self.scale, 1)))
+
+    def _arrays(self, precision: Precision) -> QuestionArrays:
+        shift = np.full(len(self.questions), self.shift, precision)
+        return QuestionArrays(self.questions.example, self.questions.target, shift)
+
+    def _none_found(self, precision: Precision = np.float64) -> Best:
+        count = len(self.questions)
         return Best(np.full(count, -np.inf, precision), np.full(count, -1, np.int32))
 
-    def score_own_words(self) -> tuple[Best, Best, Best]:
-        """Each question's best allowed answer, best answer of all, and best wrong input."""
-        lists = (self.example_rows, self.source_rows, self.answer_rows)
-        found = self.none_found(), self.none_found(), self.none_found()
-        for each in self.passes(np.setdiff1d(np.hstack(lists), np.array([-1], np.int64))):
-            questions = each.cast_questions()
-            for rows in each.tiles():
-                example, source, answer = (_columns_in_tile(x, rows) for x in lists)
-                kernel.score_own_words(
-                    *each.terms(rows), self.formula.product, questions, rows,
-                    example, source, answer, *found,
-                )  # fmt: skip
-        return found
 
-    def sweep(
-        self, answer: Best, tie: Floats, ranks: bool, context: ComputeContext
-    ) -> tuple[Ints, Best]:
-        """How many candidates outrank each answer, and the best of them."""
-        words = len(self.model.vocabulary)
-        # Right answers are scored already, so none can ever count against itself.
-        excluded = self.example_rows, np.hstack([self.source_rows, self.answer_rows])
+def _visit(
+    searches: Sequence[_Search],
+    stage: Callable[[_Search, Precision], AbstractContextManager[TileStep]],
+    rows: Ints,
+    width: int,
+    context: ComputeContext,
+    precision: Precision = np.float32,
+) -> None:
+    """Take each tile of these ascending rows through a stage, which each thread enters once.
 
-        def work(each: _Pass, tiles: Iterator[Ints]) -> tuple[Ints, Best]:
-            questions = each.cast_questions()
-            ahead, best = np.zeros(len(tie), np.int32), self.none_found(each.precision)
-            before, after = ((answer.score + x).astype(each.precision) for x in (-tie, tie))
-            for rows in tiles:
-                context.report(int(rows[0]) / words)
-                terms = each.terms(rows)
-                peaks = np.fmax.reduce(terms[0], axis=1), np.fmax.reduce(terms[1], axis=1)
-                for term, lists in zip(terms, excluded, strict=True):
-                    columns = _columns_in_tile(lists, rows)
-                    term[np.nonzero(columns >= 0)[0], columns[columns >= 0]] = kernel.EXCLUDED
-                kernel.sweep(
-                    *terms, *peaks, self.formula.product, questions, rows,
-                    answer.row, before, after, ranks, ahead, best,
-                )  # fmt: skip
-            return ahead, best
+    Candidates that float32 is too coarse for are left out, and visited afterwards in float64.
+    """
+    model = searches[0].questions.pairs.model
+    products = Products([each.formula for each in searches], precision)
+    deferred: dict[_Search, list[int]] = {each: [] for each in searches}
 
-        ahead, best = np.zeros(len(tie), np.int32), self.none_found()
-        with ThreadPoolExecutor(context.threads) as pool:
-            for each in self.passes(np.arange(words)):
-                tiles = iter(each.tiles())  # shared: a free thread takes the next one
-                for more, rival in pool.map(partial(work, each), [tiles] * context.threads):
-                    ahead += more
-                    better = _beats(rival, best, 0.0)
-                    best.score[better], best.row[better] = rival.score[better], rival.row[better]
-        return ahead, best
+    def work(tiles: Iterator[Ints]) -> None:
+        with ExitStack() as entered:
+            steps = [entered.enter_context(stage(each, precision)) for each in searches]
+            for tile in tiles:
+                context.report(int(tile[0]) / len(model.vocabulary))
+                of_tile = products.of(_full_tile(model, tile, width, precision))
+                for each, step, own in zip(searches, steps, of_tile, strict=True):
+                    example, target = each.formula.terms(own)
+                    if each.formula.needs_float64 and precision is np.float32:
+                        (columns,) = np.nonzero(each.formula.needs_float64(target)[: len(tile)])
+                        deferred[each] += tile[columns].tolist()
+                        target[:, columns] = kernel.EXCLUDED
+                    step(tile, example, target)
+
+    _in_threads(work, rows, width, context)
+    for each, coarse in deferred.items():
+        if coarse:
+            _visit([each], stage, np.sort(coarse), width, context, np.float64)
 
 
-@dataclass(frozen=True)
-class _Pass:
-    job: _Search
-    rows: Ints  # ascending
-    precision: type[np.floating]
-    deferred: list[Ints] = field(default_factory=list)
-
-    def cast_questions(self) -> QuestionArrays:
-        return self.job.questions._replace(shift=self.job.questions.shift.astype(self.precision))
-
-    def tiles(self) -> list[Ints]:
-        return _split(self.rows, self.job.width)
-
-    def terms(self, rows: Ints) -> tuple[Floats, Floats]:
-        formula = self.job.formula
-        example, target = formula.terms(
-            _full_tile(self.job.model, rows, self.job.width, self.precision)
-        )
-        if formula.needs_float64 and self.precision is np.float32:
-            (columns,) = np.nonzero(formula.needs_float64(target)[: len(rows)])
-            if len(columns):
-                self.deferred.append(rows[columns])
-                target[:, columns] = kernel.EXCLUDED
-        return example, target
+def _in_threads(
+    work: Callable[[Iterator[Ints]], T], rows: Ints, width: int, context: ComputeContext
+) -> list[T]:
+    """All threads get the same iterator of tiles, so a free one takes the next."""
+    tiles = iter(np.split(rows, range(width, len(rows), width)))
+    with ThreadPoolExecutor(context.threads) as pool:
+        return list(pool.map(work, [tiles] * context.threads))
 
 
-def _split(rows: Ints, width: int) -> list[Ints]:
-    return np.split(rows, range(width, len(rows), width))
-
-
-def _full_tile(model: Vectors, rows: Ints, width: int, precision: type[np.floating]) -> Floats:
-    """Padded to the width, since BLAS then rounds an entry the same wherever it stands."""
+def _full_tile(model: Vectors, rows: Ints, width: int, precision: Precision) -> Floats:
+    """Padded to the width, so that BLAS takes the same path for a short tile as for the others."""
     return candidates(model, np.pad(rows, (0, width - len(rows)), constant_values=-1), precision)
 
 
@@ -201,5 +219,5 @@ def _beats(one: Best, other: Best, tie: Floats | float) -> Bools:
     return np.asarray(higher | (earlier & (one.score == other.score)))
 
 
-def _scaled(best: Best, scale: Floats) -> Floats:
+def _scaled(best: Best, scale: Floats | float) -> Floats:
     return np.where(best.row >= 0, best.score, np.nan) * scale

@@ -172,7 +172,7 @@ def _formula_scorer(question: Questions, formula: Formula) -> Scorer:
     (example,), (target,) = question.example, question.target
 
     def scores(rows: Ints, tile: Floats) -> Floats:
-        of_example, of_target = formula.terms(tile)
+        of_example, of_target = formula.terms(formula.vectors @ tile)
         unscaled = combine(of_example[example], formula.shift, of_target[target], formula.product)
         return np.asarray(formula.scale * unscaled)
 
