@@ -28,6 +28,12 @@ def test_values_from_frames_serve_as_arguments(cli):
     assert len(lab.runs()) == 2
 
 
+def test_whole_numbers_stay_whole_beside_missing_ones(cli):
+    cli("db", "upgrade")
+    frame = Tracker().sql("select 1 as step, 1.0 as score union all select null, null")
+    assert frame.to_csv(index=False).splitlines() == ["step,score", "1,1.0", ","]
+
+
 @pytest.mark.parametrize("database", ["postgres"])
 def test_a_dropped_tracker_leaves_no_connection(cli):
     cli("db", "upgrade")

@@ -49,20 +49,43 @@ def test_a_forked_process_has_a_connection_of_its_own(cli):
     assert len(lab.runs()) == 0
 
 
-def test_a_notebook_shows_progress_wipes_it_and_gives_the_result(cli, monkeypatch):
-    from nbclient import execute
+TRAINING = """
+from gensim.models import Word2Vec
+scorer = lab.gensim_callback("w", methods=["3cosadd"], suites=["capitals"])
+model = Word2Vec({pairs} * 5, epochs=2, callbacks=[scorer])
+"""
+
+
+def test_a_notebook_shows_progress_wipes_it_and_keeps_results_and_epochs(cli, monkeypatch):
+    from nbclient import NotebookClient
     from nbformat.v4 import new_code_cell, new_notebook
+
+    class Watching(NotebookClient):
+        def process_message(self, message, cell, cell_index):
+            if cell_index == 2 and message["msg_type"].endswith("display_data"):
+                drawn.append(message["content"]["data"]["text/html"])
+            return super().process_message(message, cell, cell_index)
 
     tiny.set_up(cli)
     monkeypatch.setenv("IPYTHONDIR", str(cli.folder / "ipython"))
-    cells = [
-        "import time, tracker; lab = tracker.Tracker()",
-        "def slow(a, a_star, b): time.sleep(2); return b",
-        "len(lab.run_analogies(['tiny'], methods=[slow], suites=['capitals']))",
+    drawn, cells = (
+        [],
+        [
+            "import time, tracker; lab = tracker.Tracker(); lab",
+            "def slow(a, a_star, b): time.sleep(0.5); return b",
+            "len(lab.run_analogies(['tiny'], methods=[slow, 'only-b'], suites=['capitals']))",
+            TRAINING.format(pairs=tiny.PAIRS),
+        ],
+    )
+    notebook = Watching(new_notebook(cells=[*map(new_code_cell, cells)]), timeout=100).execute()
+    (lab,), _, (bars, result), (wiped, *epochs) = (cell.outputs for cell in notebook.cells)
+    assert lab.data["text/plain"] == f"Tracker('{cli.folder}')"
+    assert result.data["text/plain"] == "2"
+    assert drawn[0] == "<div><progress></progress> Run 1: slow · tiny · capitals</div>"
+    assert any(re.search(r"</progress> \d+% Run 1", html) for html in drawn)
+    assert bars.data == wiped.data == {"text/html": "", "text/plain": ""}
+    scores = cli.sql("select * from scores where step > 0 and metric = 'accuracy' order by step")
+    assert "".join(output.text for output in epochs).splitlines() == [
+        f"w-epoch{step}: accuracy {scores[step - 1]['value']:.3f}, 3cosadd on capitals"
+        for step in (1, 2)
     ]
-    notebook = execute(new_notebook(cells=[*map(new_code_cell, cells)]), timeout=100)
-    *printed, result = notebook.cells[2].outputs
-    assert result.data["text/plain"] == "1"
-    assert {output.name for output in printed} == {"stdout"}
-    progress = "".join(output.text for output in printed)
-    assert re.fullmatch(r"(Run 1: slow · tiny · capitals: +\d+%\r)+ +\r", progress)

@@ -19,7 +19,7 @@ from tracker.analysis.failures import Failures, failures
 from tracker.checkpoints import gensim_callback
 from tracker.cli import repeating
 from tracker.errors import TrackerError
-from tracker.observer import NotebookObserver
+from tracker.observer import Observer
 from tracker.redaction import one_line
 from tracker.storage import compaction, datasets, model_files, model_listing
 from tracker.storage.readonly import run_query
@@ -130,6 +130,14 @@ def _framed(
     return _plain(framed)
 
 
+def _observer() -> Observer:
+    if "ipykernel" in sys.modules:
+        from tracker.notebook import NotebookObserver
+
+        return NotebookObserver()
+    return Observer()
+
+
 class Tracker:
     """The experiments of one working folder. A mistake or a failed run raises `TrackerError`."""
 
@@ -137,8 +145,10 @@ class Tracker:
         self, folder: str | Path = ".", *, db: str | None = None, tasks: Sequence[type[Task]] = ()
     ) -> None:
         """`db` is a URL, as in TRACKER_DB. `tasks` are kinds of run of your own, for `evaluate`."""
-        observer = NotebookObserver() if "ipykernel" in sys.modules else None
-        self.workspace = Workspace.locate(folder, observer, partial(all_tasks, tasks), db)
+        self.workspace = Workspace.locate(folder, _observer(), partial(all_tasks, tasks), db)
+
+    def __repr__(self) -> str:
+        return f"Tracker({str(self.workspace.folder)!r})"
 
     def sql(self, query: str) -> pd.DataFrame:
         """The rows of one SELECT."""

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, Literal
 
+from sqlalchemy import text
+
 from tracker.redaction import one_line
 from tracker.storage.datasets import set_up
 from tracker.storage.metadata import Metadata, flat_params
@@ -73,6 +75,7 @@ class EpochScorer:
             self._store(model)
             batch = run_analogies(self._workspace, self._epochs[-1:], self._methods, self._suites)
             failures = batch.failures
+            self._show_scores()
         except Exception as error:  # hours of training matter more than one score
             failures = [one_line(error)]
         for failure in failures:
@@ -80,6 +83,14 @@ class EpochScorer:
 
     def on_train_end(self, model: Any) -> None:
         pass
+
+    def _show_scores(self) -> None:
+        query = text(
+            "SELECT model, dataset, method, value FROM scores "
+            "WHERE model = :model AND metric = 'accuracy' ORDER BY run_id"
+        ).bindparams(model=self._epochs[-1])
+        for model, suite, method, accuracy in self._workspace.db.rows(query):
+            self._workspace.observer.score(f"{model}: accuracy {accuracy:.3f}, {method} on {suite}")
 
     def _store(self, model: Any) -> None:
         so_far = model.get_latest_training_loss()  # gensim adds it up over the epochs

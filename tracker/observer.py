@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-REDRAW_SECONDS = 1
+Report = Callable[[float], None]  # takes the finished share of some work, 0 to 1
 
 
 class Observer:
@@ -16,7 +16,7 @@ class Observer:
         logging.getLogger("tracker").warning(text)
 
     @contextmanager
-    def task(self, label: str) -> Iterator[Callable[[float], None]]:
+    def task(self, label: str) -> Iterator[Report]:
         """A piece of work, with a function that takes its finished share."""
         yield lambda share: None
 
@@ -24,22 +24,19 @@ class Observer:
         """A run has its result."""
         logging.getLogger("tracker").info(text)
 
+    def score(self, text: str) -> None:
+        """A result that no call returns, such as an epoch's."""
+        self.done(text)
 
-class NotebookObserver(Observer):
-    """Shows the progress of long work on one line, and wipes it afterwards. It needs no widgets."""
 
-    @contextmanager
-    def task(self, label: str) -> Iterator[Callable[[float], None]]:
-        line, drawn = "", time.monotonic()
+def at_most_every(seconds: float, report: Report) -> Report:
+    """The same function, which drops the calls that come sooner than this after the last."""
+    last = time.monotonic()
 
-        def report(share: float) -> None:
-            nonlocal line, drawn
-            if time.monotonic() - drawn > REDRAW_SECONDS:
-                line, drawn = f"{label}: {share:4.0%}", time.monotonic()
-                print(line, end="\r", flush=True)
+    def throttled(share: float) -> None:
+        nonlocal last
+        if time.monotonic() - last > seconds:
+            last = time.monotonic()
+            report(share)
 
-        try:
-            yield report
-        finally:
-            if line:
-                print(" " * len(line), end="\r", flush=True)
+    return throttled
