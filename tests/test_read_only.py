@@ -8,13 +8,16 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 import tiny
-from databases import fill
+from databases import execute, fill
 from test_upgrade import released  # noqa: F401
 
 import tracker
 from tracker.resources import MIGRATIONS, SEEDS
 from tracker.storage import sqlite
+from tracker.storage.database import Database
+from tracker.storage.store import Store
 
 
 def set_writable(folder, writable):
@@ -78,11 +81,31 @@ def test_commands_read_and_export_and_only_a_write_is_refused(cli, monkeypatch, 
                 assert out if command in READING else Path(command.split()[-1]).stat().st_size
 
 
-def test_an_older_database_is_to_be_upgraded_in_a_copy(cli, released, monkeypatch, subtests):  # noqa: F811
-    commands = [*READING, *EXPORTING, "models list", "compare small cut", "db upgrade"]
-    for command, status, _, err in run_read_only(cli, monkeypatch, commands):
+def test_a_folder_of_the_release_is_read_as_it_is(cli, released, monkeypatch, subtests):  # noqa: F811
+    run_id = min(released["labels"])
+    word = released["labels"][run_id][0]["word"]
+    reading = [
+        *("runs list", "models list", "sql select*from(scores)", "compare"),
+        *("failures", f"label {run_id} {word}", f"neighbours small {word}"),
+    ]
+    monkeypatch.setenv("TMPDIR", str(temporary := cli.folder / "temporary"))
+    temporary.mkdir()
+    found = run_read_only(cli, monkeypatch, [*reading, f"runs remove {run_id} -y", "db upgrade"])
+    assert not list(temporary.iterdir())
+    cli("db", "upgrade")
+    for command, status, out, err in found:
         with subtests.test(command):
-            assert status == 1 and err.count("\n") == 1 and "read-only" in err and "a copy" in err
+            if command in reading:
+                assert (status, out) == (0, cli(*command.split()).stdout), err
+            else:
+                assert status == 1 and err.count("\n") == 1 and "read-only" in err
+
+
+def test_a_reader_of_an_older_database_sees_its_owners_later_changes(cli, released):  # noqa: F811
+    reader = Database("sqlite:///tracker.db", cli.folder, Store(cli.folder), read_only=True)
+    assert reader.rows(noted := sa.text("select error from runs where id = 1")) == [(None,)]
+    execute("update runs set error = 'changed'")
+    assert reader.rows(noted) == [("changed",)]
 
 
 @pytest.mark.parametrize("files", [("", "-wal"), ("", "-wal", "-shm")])

@@ -4,34 +4,15 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import Column, Connection, Row, insert, select, update
 
-from tracker.storage import schema
 from tracker.storage.bulk import insert_rows
-from tracker.storage.database import Database
-from tracker.storage.store import Store
 from tracker.storage.tables import Base
 
 BATCH_ROWS = 10_000
-
-
-def upgraded_copy(db: Database, folder: Path) -> Database:
-    """An older database as a SQLite file of the newest revision, so that it stays as it is."""
-    copy = Database("sqlite:///copy.db", folder, Store(folder))
-    with db.snapshot() as source, copy.engine.begin() as target:
-        schema.upgrade(target, str(schema.revision(source, str(db))))
-        (tables := sa.MetaData()).reflect(target)
-        for table in tables.sorted_tables:
-            if table.name != "alembic_version":
-                rows = source.execute(select(table), execution_options={"yield_per": BATCH_ROWS})
-                for batch in rows.partitions():
-                    target.execute(insert(table), [row._asdict() for row in batch])
-        schema.upgrade(target)
-    return copy
 
 
 class RowCopier:

@@ -1,20 +1,20 @@
 """Opening the database: only ever one that is ours and up to date."""
 
+import os
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Executable, Row, text, update
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy import URL, Connection, Engine, Executable, Row, make_url, text, update
+from sqlalchemy.exc import ArgumentError, DBAPIError, OperationalError
 
 from tracker.errors import TrackerError
 from tracker.redaction import one_line, public_address
 from tracker.storage import postgres, schema, sqlite
-from tracker.storage.engine import make_engine, parse_url
 from tracker.storage.ownership import Owner
 from tracker.storage.store import Store
 from tracker.storage.tables import Run
@@ -23,60 +23,67 @@ from tracker.table import Table
 LONG_WRITE_SECONDS = 0.1
 _PASSING = ("08", "40", "57")  # SQLSTATE classes: a lost connection, a deadlock, a shutdown
 
+_engines: weakref.WeakSet[Engine] = weakref.WeakSet()
+
 
 class DatabaseAway(TrackerError):
     """The connection to the server failed or broke. The same call may work in a moment."""
 
 
 class Database:
-    """Transactions on SQLite or Postgres. Only `create` ever makes or changes a schema."""
+    """Transactions on SQLite or Postgres. Only `create` ever makes or changes a schema.
+
+    An older database that may not be changed is read through a temporary, migrated copy.
+    """
 
     def __init__(self, url: str, folder: Path, store: Store, *, read_only: bool = False) -> None:
         public_address(url)  # so that its password is redacted, wherever it came from
-        self.url = parse_url(url, folder)
+        self.url = _parse_url(url, folder)
         self.file = Path(str(self.url.database)) if self.url.drivername == "sqlite" else None
         self._store = store
         self.is_read_only = read_only or bool(self.file and sqlite.is_read_only(self.file))
         self._checked = False
+        self._readers: dict[object, Engine] = {}  # if read-only: by the time of its last change
         self.created = False  # `create` has run in this process
 
     def __str__(self) -> str:
         return str(self.file or public_address(str(self.url.set(drivername="postgresql"))))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "engine"}
+        state = vars(self) | {"_readers": {}}
+        return {name: value for name, value in state.items() if name != "engine"}
 
     @cached_property
     def engine(self) -> Engine:
-        engine = make_engine(self.url, read_only=self.is_read_only)
+        if self.file:
+            engine = sqlite.make_engine(self.file, self.is_read_only)
+        else:
+            engine = postgres.make_engine(self.url)
+        _engines.add(engine)
         # An engine alone would keep its connections until the next search for garbage.
         weakref.finalize(self, engine.dispose).atexit = False
         return engine
 
     @cached_property
     def owner(self) -> Owner:
-        with self._transaction(writes=False) as connection:
+        with self._transaction() as connection:
             return Owner.of(connection, self._store, str(self), self.file)
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    def read(self) -> AbstractContextManager[Connection]:
         self._require()
-        with self._transaction(writes=False) as connection:
-            yield connection
+        return self._transaction()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
-        """Read one state of the database, at whatever revision, and mark nothing in the store."""
-        with self._transaction(writes=False) as connection:
-            if not self.file:
-                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                connection.exec_driver_sql("SET LOCAL TIME ZONE 'UTC'")  # as SQLite's times are
+        """Read one state of the database, and mark nothing in the store."""
+        with self._transaction() as connection:
+            postgres.begin_snapshot(connection)
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        self._require()
         self.require_writable()
+        self._require()
         with self._transaction(writes=True) as connection:
             began = time.monotonic()
             yield connection
@@ -96,7 +103,7 @@ class Database:
         """Rows for checking a request before anything is created or migrated; maybe none yet."""
         if not self.exists():
             return []
-        with self._transaction(writes=False) as connection:
+        with self._transaction() as connection:
             return list(connection.execute(query))
 
     def rows(self, query: Executable) -> list[Row[*tuple[Any, ...]]]:
@@ -110,10 +117,10 @@ class Database:
 
     def create(self) -> Path | None:
         """Make the database, or migrate an older one. Gives the backup copy, if one was made."""
+        self.require_writable()
         self.create_empty()
         backup = None
         if self._revision() != schema.HEAD or self._has_wrong_journal():
-            self.require_writable()
             with self._store.lock("database"):
                 backup = self._prepare_file(self.file) if self.file else None
                 with self._transaction(writes=True) as connection:
@@ -133,14 +140,20 @@ class Database:
                 if self._is_missing():  # and not just made by another process
                     raise TrackerError(f"Cannot create {self}: {one_line(error)}") from None
 
+    def require_writable(self) -> None:
+        if self.is_read_only:
+            raise TrackerError(
+                f"Cannot write to {self}, which is in a read-only place: work in a copy of the "
+                "folder."
+            )
+
     @contextmanager
-    def _transaction(self, *, writes: bool) -> Iterator[Connection]:
+    def _transaction(self, *, writes: bool = False) -> Iterator[Connection]:
         """A reader's transaction is always rolled back."""
         try:
-            with self.engine.execution_options(writes=writes).connect() as connection:
-                with self._unchanged_if_unlocked():
-                    transaction = connection.begin()
-                    yield connection
+            with self._engine_to_use() as engine, engine.connect() as connection:
+                transaction = connection.execution_options(writes=writes).begin()
+                yield connection
                 if writes:
                     transaction.commit()
         except DBAPIError as error:
@@ -151,22 +164,29 @@ class Database:
             raise kind(f"The database {self} failed: {one_line(error)}") from None
 
     @contextmanager
-    def _unchanged_if_unlocked(self) -> Iterator[None]:
-        """A SQLite file in a read-only place is read with no lock, while its owner may write."""
-        if not (self.file and self.is_read_only) or Path(f"{self.file}-shm").exists():
-            yield
+    def _engine_to_use(self) -> Iterator[Engine]:
+        if not self.is_read_only:
+            yield self.engine
             return
-        before = self.file.stat().st_mtime_ns
-        yield
-        if self.file.stat().st_mtime_ns != before:
+        # A SQLite file in a read-only place is read with no lock, unless its owner has it open.
+        is_unlocked = self.file and not Path(f"{self.file}-shm").exists()
+        changed_at = self.file and sqlite.changed_at(self.file)
+        if changed_at not in self._readers:
+            self._readers = {changed_at: self._reader()}
+        yield self._readers[changed_at]
+        if self.file and is_unlocked and sqlite.changed_at(self.file) != changed_at:
             raise TrackerError(f"{self} changed while it was being read: try again.")
 
-    def require_writable(self) -> None:
-        if self.is_read_only:
-            raise TrackerError(
-                f"Cannot write to {self}, which is in a read-only place: work in a copy of the "
-                "folder."
-            )
+    def _reader(self) -> Engine:
+        with self.engine.connect() as connection, ExitStack() as folders:
+            postgres.begin_snapshot(connection)
+            if schema.revision(connection, str(self)) in (None, schema.HEAD):
+                return self.engine
+            copy = folders.enter_context(self._store.scratch()) / "copy.db"
+            schema.upgraded_copy(connection, self.file, copy)
+            engine = sqlite.make_engine(copy, read_only=True)
+            weakref.finalize(engine, folders.pop_all().close)
+            return engine
 
     def _require(self) -> None:
         if self._checked:
@@ -177,26 +197,25 @@ class Database:
                 f"There is no database at {self}: `tracker run analogies --all` starts one."
             )
         if revision != schema.HEAD:
-            where = " in a copy of this read-only folder" if self.is_read_only else ""
-            raise TrackerError(f"{self} is from an older tracker: run `tracker db upgrade`{where}.")
+            raise TrackerError(f"{self} is from an older tracker: run `tracker db upgrade`.")
         self._open()
 
     def _open(self) -> None:
         owner = self.owner
-        with self._transaction(writes=False) as connection:
+        with self._transaction() as connection:
             owner.hold_all(connection)
         self._checked = True
 
     def _revision(self) -> str | None:
         if self._is_missing():
             return None
-        with self._transaction(writes=False) as connection:
+        with self._transaction() as connection:
             return schema.revision(connection, str(self))
 
     def _has_wrong_journal(self) -> bool:
-        if not self.file or self.is_read_only:
+        if not self.file:
             return False
-        with self._transaction(writes=False) as connection:
+        with self._transaction() as connection:
             mode: str = connection.execute(text("PRAGMA journal_mode")).scalar_one()
         return mode != sqlite.journal_mode_for(self.file)
 
@@ -220,3 +239,34 @@ class Database:
                 raise TrackerError(f"The database {self} failed: {one_line(error)}") from None
             return postgres.is_missing(self.url)
         return False
+
+
+def _parse_url(address: str, folder: Path) -> URL:
+    """A database URL with its driver named and a SQLite path made absolute."""
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        url = URL.create("unreadable")  # and not repeated: it may hold a password
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        sqlite.check_version()
+        return URL.create("sqlite", database=str(folder / str(url.database)))
+    # After an @ in the password, the rest of it would be taken for the host, and shown.
+    if (
+        url.get_backend_name() in ("postgresql", "postgres")
+        and url.database
+        and address.count("@") - (url.username or "").count("@") < 2
+    ):
+        return url.set(drivername="postgresql+psycopg")
+    raise TrackerError(
+        "A database address such as TRACKER_DB must look like sqlite:///tracker.db or "
+        "postgresql://user:password@host/name, with any other @ written as %40."
+    )
+
+
+def _close_connections() -> None:
+    """A forked child must inherit none: it would share a socket, or SQLite's record of locks."""
+    for engine in list(_engines):
+        engine.dispose()
+
+
+os.register_at_fork(before=_close_connections)

@@ -2,14 +2,43 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from zlib import crc32
 
-from sqlalchemy import URL, Connection, Engine, func, select, text
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import URL, Connection, Engine, create_engine, func, select, text
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from tracker.storage.engine import make_engine
+from tracker.errors import TrackerError
+from tracker.redaction import one_line
 
 QUEUE = "tracker queue"
+CONNECT_SECONDS = 10
+
+
+def make_engine(url: URL) -> Engine:
+    if not find_spec("psycopg"):
+        raise TrackerError("Postgres needs a driver: install tracker with its `postgres` extra.")
+    from psycopg import ProgrammingError
+    from psycopg.conninfo import make_conninfo
+
+    arguments = {
+        "connect_timeout": CONNECT_SECONDS,
+        "client_encoding": "utf8",
+        "prepare_threshold": None,  # behind PgBouncer each transaction may get another session
+    }
+    try:
+        make_conninfo(**{option: str(value) for option, value in url.query.items()})
+        return create_engine(url, pool_pre_ping=True, connect_args=arguments)
+    except (ProgrammingError, ArgumentError, TypeError) as error:
+        cause = one_line(error).partition(": ")[2].rstrip(".")
+        raise TrackerError(f"TRACKER_DB has a wrong option: {cause}.") from None
+
+
+def begin_snapshot(connection: Connection) -> None:
+    """Have the transaction see one state of the database, with times in UTC, as on SQLite."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        connection.exec_driver_sql("SET LOCAL TIME ZONE 'UTC'")
 
 
 def advisory_lock(connection: Connection, topic: str) -> None:

@@ -1,10 +1,12 @@
 """Which revision a database is at, and bringing it to the newest."""
 
-from sqlalchemy import Connection, inspect, text
+from pathlib import Path
+
+from sqlalchemy import Connection, MetaData, insert, inspect, select, text
 
 from tracker.errors import TrackerError
 from tracker.resources import MIGRATIONS
-from tracker.storage import postgres
+from tracker.storage import postgres, sqlite
 
 # Read from the file names, since importing Alembic would double the time of a listing.
 REVISIONS = sorted(f"tracker_{file.name[:4]}" for file in MIGRATIONS.glob("versions/*.py"))
@@ -36,3 +38,20 @@ def upgrade(connection: Connection, to: str = "head") -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, to)
+
+
+def upgraded_copy(source: Connection, source_file: Path | None, copy: Path) -> None:
+    """Write an older database as a SQLite file of the newest revision, and leave it as it is."""
+    if source_file:
+        sqlite.back_up(source_file, copy, read_only=True)
+    engine = sqlite.make_engine(copy, read_only=False)
+    with engine.begin() as target:
+        if not source_file:
+            upgrade(target, str(revision(source, "")))
+            (tables := MetaData()).reflect(target, only=lambda name, _: name != "alembic_version")
+            for table in tables.sorted_tables:
+                rows = source.execute(select(table), execution_options={"yield_per": 10_000})
+                for batch in rows.mappings().partitions():
+                    target.execute(insert(table), batch)
+        upgrade(target)
+    engine.dispose()

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,15 @@ def check_version() -> None:
 
 def is_read_only(file: Path) -> bool:
     return not (is_writable(file) and is_writable(file.resolve().parent))
+
+
+def changed_at(file: Path) -> tuple[int, ...]:
+    """When a database and its write-ahead log, if that holds anything, were last written to."""
+    log = Path(f"{file}-wal")
+    with suppress(FileNotFoundError):
+        if log.stat().st_size:
+            return file.stat().st_mtime_ns, log.stat().st_mtime_ns
+    return (file.stat().st_mtime_ns,)
 
 
 def make_engine(file: Path, read_only: bool) -> Engine:
@@ -82,10 +91,13 @@ def vacuum(file: Path) -> int:
     return max(0, before - file.stat().st_size)
 
 
-def back_up(file: Path, backup: Path) -> None:
-    backup.touch(file.stat().st_mode & 0o777)  # as private as the original
+def back_up(file: Path, backup: Path, read_only: bool = False) -> None:
+    backup.touch(file.stat().st_mode & 0o777 | 0o600)  # as private as the original
     try:
-        with closing(_connect(file)) as database, closing(sqlite3.connect(backup)) as copy:
+        with (
+            closing(_connect(file, read_only)) as database,
+            closing(sqlite3.connect(backup)) as copy,
+        ):
             database.backup(copy)
     except sqlite3.Error as error:
         raise TrackerError(f"Cannot copy {file} to {backup}: {one_line(error)}") from None

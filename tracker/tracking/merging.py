@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
-from tracker.storage.copying import RowCopier, upgraded_copy
+from tracker.storage.copying import RowCopier
 from tracker.storage.database import Database
 from tracker.storage.datasets import set_up
 from tracker.storage.model_files import is_whole
@@ -42,9 +42,8 @@ def merge(
         check_name(prefix)
     theirs, their_store = _locate(workspace, str(source), store)
     with workspace.store.scratch() as scratch, workspace.observer.task(f"Merging {theirs}"):
-        current = theirs if theirs.is_current() else upgraded_copy(theirs, scratch)
         set_up(workspace)
-        with workspace.db.write() as target, current.snapshot() as origin:
+        with workspace.db.write() as target, theirs.snapshot() as origin:
             for topic in ("enqueue", "models", "datasets"):
                 advisory_lock(target, topic)
             merger = _Merger(workspace, origin, target, prefix)
