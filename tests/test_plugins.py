@@ -109,6 +109,35 @@ def test_a_change_is_noticed_wherever_it_lies(source, monkeypatch):
     assert digest(1) == digest(1) != digest(2)
 
 
+def test_a_function_that_reads_a_file_as_it_runs_gets_no_result_to_go_stale(cli, lab):
+    np.save(file := cli.folder / "weights.npy", np.ones(3))
+    with pytest.raises(TrackerError, match=r"reads .*weights\.npy as it runs"):
+        run(lab, [lambda a, a_star, b: b * np.load(file)])
+    assert lab.runs().status.tolist() == ["failed"]
+
+
+def test_a_function_may_write_files_read_them_back_and_import_libraries(cli, lab):
+    (log := cli.folder / "log.txt").write_text("")
+
+    def busy(a, a_star, b):
+        import colorsys  # noqa: F401
+
+        with log.open("a") as stream:
+            print("called", file=stream)
+        np.save(file := log.with_name("own.npy"), b)
+        return np.load(file)
+
+    run(lab, ["only-b", busy])
+    assert answers(lab, "busy") == answers(lab, "only-b") and "called" in log.read_text()
+
+
+def test_a_new_version_of_an_installed_package_is_a_new_run(cli, lab, package):
+    package(1)
+    first = run(lab, ["mine"]).run_id[0]
+    Path("site/my_methods-1.dist-info/METADATA").write_text("Name: my-methods\nVersion: 2\n")
+    assert run(lab, ["mine"]).run_id[0] != first
+
+
 def imports_late(a, a_star, b):
     import tiny
 

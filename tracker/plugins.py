@@ -6,12 +6,16 @@ process was given and what is installed, but can never name code to import.
 
 import dis
 import hashlib
+import inspect
+import os
 import re
 import sys
 import sysconfig
-from collections.abc import Collection, Iterator
+import time
+import traceback
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,6 +31,7 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 _LIBRARY_FOLDERS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+_SYSTEM_FOLDERS = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/")
 
 
 @dataclass(frozen=True)
@@ -35,14 +40,21 @@ class Plugin:
     digest: str
     pickled: bytes  # with its code as it was when hashed, whatever is edited or reloaded later
     is_installed: bool
+    code: frozenset[CodeType]  # all of the user's that it reaches
+    process: int = field(default_factory=os.getpid)  # the user's own, and not one that computes
 
     def load(self) -> Any:
         import cloudpickle
 
+        if os.getpid() != self.process:
+            if not _loaded_at:
+                sys.addaudithook(_refuse_unhashed_files)
+            _loaded_at.update(dict.fromkeys(self.code, time.time()))
         return cloudpickle.loads(self.pickled)
 
 
 _given: dict[tuple[str, str], Plugin] = {}  # by name and digest, for as long as the process lives
+_loaded_at: dict[CodeType, float] = {}  # the code of the plug-ins that this process computes with
 
 
 def add_plugin(code: object, name: str | None, builtin: Collection[str]) -> Plugin:
@@ -51,7 +63,7 @@ def add_plugin(code: object, name: str | None, builtin: Collection[str]) -> Plug
     check_name(name)
     if name in builtin:
         raise TrackerError(f"{name} is built in: name yours otherwise, as in {{'mine': ...}}.")
-    plugin = _snapshot(code, name, is_installed=False)
+    plugin = _snapshot(code, name, None)
     _given[name, plugin.digest] = plugin
     return plugin
 
@@ -80,7 +92,28 @@ def _load(entry_point: "EntryPoint") -> Plugin:
     except Exception as error:
         cause = one_line(error)
         raise TrackerError(f"The plug-in {entry_point.name} cannot be loaded: {cause}") from error
-    return _snapshot(code, entry_point.name, is_installed=True)
+    return _snapshot(code, entry_point.name, entry_point.dist and entry_point.dist.version)
+
+
+def _refuse_unhashed_files(event: str, arguments: Sequence[Any]) -> None:
+    """Stop a plug-in that reads a file of the user's: its run would be reused after a change."""
+    if event not in ("open", "sqlite3.connect") or isinstance(arguments[0], int):
+        return
+    if event == "open" and arguments[2] & os.O_ACCMODE == os.O_WRONLY:
+        return
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            return
+        if loaded_at := _loaded_at.get(frame.f_code):
+            file = Path(os.fsdecode(arguments[0])).absolute()
+            is_code = file.suffix == ".py" or "__pycache__" in file.parts or _is_installed(file)
+            if is_code or str(file).startswith(_SYSTEM_FOLDERS) or not file.is_file():
+                return
+            if file.stat().st_mtime < loaded_at:  # a newer one is its own temporary file
+                raise TrackerError(
+                    f"{frame.f_code.co_name} reads {file} as it runs: load that beforehand and "
+                    "let it use the data, so that a change makes a new run"
+                )
 
 
 def _name_of(code: Any) -> str:
@@ -97,21 +130,25 @@ def _name_of(code: Any) -> str:
     return f"{name[: LONGEST_NAME - 10]}… {content_hash(name)[:6]}"
 
 
-def _snapshot(code: Any, name: str, *, is_installed: bool) -> Plugin:
+def _snapshot(code: Any, name: str, version: str | None) -> Plugin:
+    """`version` is that of the package that installs it, and stands for that package's files."""
     import cloudpickle
 
+    is_installed = version is not None
     fingerprint = _Fingerprint(getattr(code, "__module__", None) if is_installed else None)
     try:
         if hasattr(code, "get_params"):
             from sklearn.base import clone
 
             code = clone(code)  # what it may have been fitted on does not count
-        digest = fingerprint.of(code)
+        digest = fingerprint.of([code, version] if is_installed else code)
         with ExitStack() as registered:
             for module in fingerprint.modules - cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(sys.modules[module])
                 registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[module])
-            return Plugin(name, digest, cloudpickle.dumps(code), is_installed)
+            return Plugin(
+                name, digest, cloudpickle.dumps(code), is_installed, frozenset(fingerprint.code)
+            )
     except Exception as error:  # pickling runs the object's own code
         cause = one_line(error).rstrip(".")
         raise TrackerError(f"{name} cannot be sent to another process: {cause}.") from error
@@ -125,6 +162,7 @@ class _Fingerprint:
 
     def __init__(self, plugin_module: str | None) -> None:
         self.modules: set[str] = set()  # the user's own, met on the way
+        self.code: set[CodeType] = set()
         self._package = (plugin_module or "").partition(".")[0]
         self._seen: dict[int, tuple[str, object]] = {}  # holding an object keeps its id unique
 
@@ -146,6 +184,7 @@ class _Fingerprint:
         if type(value) is dict:
             return list(value.items())
         if isinstance(value, CodeType):
+            self.code.add(value)
             return value.co_code, value.co_consts, value.co_names, value.co_varnames
         if isinstance(value, ModuleType):
             own = _members(value) if self._is_users(value.__name__) else {}
