@@ -1,6 +1,7 @@
 """MLflow follows the database, and nothing that happens to it touches a result."""
 
 import csv
+import json
 import shutil
 import socket
 import sqlite3
@@ -74,6 +75,20 @@ def test_a_category_with_no_answers_is_logged_so_that_no_plot_invents_a_score(cl
     assert isnan(metrics["accuracy/unknown"]) and metrics["strict_accuracy/unknown"] == 0
     known = {key.replace("/known", "/unknown") for key in metrics if key.endswith("/known")}
     assert known <= metrics.keys()
+
+
+def test_a_leaking_method_and_a_baseline_are_sorted_after_honest_ones(cli):
+    set_up(cli)
+    cli(*tiny.RUN, *(f"--method={name}" for name in ("3cosavg-insample", "only-b", "spelling")))
+    experiment = (client := cli.mlflow()).get_experiment_by_name("tracker-analogies")
+    order = json.loads(experiment.tags["mlflow.sharedViewState.main"])["orderByKey"]
+    runs = client.search_runs([experiment.experiment_id], order_by=[f"{order} DESC"])
+    honest, *others = runs
+    assert honest.data.params["method"] == "only-b"
+    assert [isnan(run.data.metrics["strict_accuracy"]) for run in others] == [True, True]
+    (leaking,) = (run.data.metrics for run in others if run.data.params["leaks"] == "True")
+    assert leaking["unranked_strict_accuracy"] == leaking["accuracy"]
+    assert leaking["accuracy"] >= honest.data.metrics["accuracy"]
 
 
 def test_with_the_mirror_off_only_sync_writes_to_it(cli, monkeypatch):

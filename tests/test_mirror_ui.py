@@ -127,6 +127,16 @@ def test_the_server_takes_new_runs_and_removals(ui, monkeypatch):
     assert sorted(run_ids) == ["3", "4", "5", "6", "7"]
 
 
+def test_sync_names_the_runs_whose_tokens_a_server_cannot_erase(ui, monkeypatch):
+    client = ui.cli.mlflow()
+    experiment = client.get_experiment_by_name("tracker-analogies").experiment_id
+    run_id = client.create_run(experiment).info.run_id
+    client.log_param(run_id, "model_origin", "https://example.org/m.zip?token=secret (GloVe)")
+    client.delete_run(run_id)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{ui.port}")
+    assert run_id in ui.cli("sync").stderr
+
+
 def test_closing_the_terminal_stops_the_server(ui):
     ui.process.send_signal(signal.SIGHUP)
     until(lambda: not listens(ui.port))

@@ -1,5 +1,6 @@
 """No password or token is shown or stored."""
 
+import html
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -55,6 +56,31 @@ def test_an_upgrade_takes_tokens_out_of_stored_links(cli, released, login):  # n
     assert cli.sql("select origin from models where name = 'small'") == [
         {"origin": "https://***@example.org/m.zip (word2vec text)"}
     ]
+
+
+@pytest.mark.mirrored
+@pytest.mark.parametrize("command", [["sync"], ["runs", "edit", 1, "--tag", "any"]])
+def test_links_that_the_release_logged_lose_their_tokens(cli, released, command):  # noqa: F811
+    origin = f"https://example.org/m.zip?token={SECRET}&x=1 (word2vec-text)"
+    execute(f"update models set origin = '{origin}' where name = 'small'")
+    client = cli.mlflow()
+    analogies, reports = (
+        client.create_experiment(f"tracker-{kind}", str(cli.folder / "mlflow-artifacts" / kind))
+        for kind in ("analogies", "reports")
+    )
+    for run_token in (released["table"]["runs"][0]["token"], "0123"):
+        run_id = client.create_run(analogies, tags={"tracker.token": run_token}).info.run_id
+        client.log_param(run_id, "model_origin", origin)
+    client.delete_run(run_id)  # as after `runs remove`
+    report = client.create_run(reports).info.run_id
+    client.log_text(report, f"<td>{html.escape(origin)}</td><td>(kept)</td>", "report.html")
+    cli("db", "upgrade")
+    cli(*command)
+    public = "https://example.org/m.zip (word2vec-text)"
+    assert client.get_run(run_id).data.params == {"model_origin": public}
+    (page,) = cli.folder.glob("mlflow-artifacts/reports/*/*/report.html")
+    assert page.read_text() == f"<td>{public}</td><td>(kept)</td>"
+    assert [file for file in files_with_secret(cli.folder) if "mlflow" in str(file)] == []
 
 
 @pytest.mark.parametrize(

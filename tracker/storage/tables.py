@@ -42,6 +42,7 @@ DatasetKey = Annotated[int, mapped_column(owned_by("datasets.id"), primary_key=T
 Created = Annotated[datetime, mapped_column(server_default=func.current_timestamp())]
 
 IN_MEMORY = "in_memory"  # the trait of a run whose code only the process that asked for it has
+RANKED_APART = ("leaks", "no_vectors")  # the traits of a run whose score is not its model's
 
 CLUSTERED = {"sqlite_with_rowid": False}  # rows are stored once, in the order of their key
 NEVER_REUSED = {"sqlite_autoincrement": True}  # the id of a removed row means nothing else later

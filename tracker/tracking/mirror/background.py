@@ -133,7 +133,13 @@ class Mirror:
 
 def sync(workspace: Workspace) -> int:
     """Bring MLflow level with the database, whatever was done to it. Gives the runs it shows."""
-    return Mirror(workspace).call(lambda session: session.sync())
+    count, exposed = Mirror(workspace).call(lambda session: session.sync())
+    if exposed:
+        workspace.observer.note(
+            "Version 0.1 logged a model's link with its token, and a client cannot erase that from "
+            f"a server: revoke the token, or have these runs purged: {','.join(exposed)}."
+        )
+    return count
 
 
 def then_mirror(

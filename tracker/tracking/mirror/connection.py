@@ -13,7 +13,7 @@ import mlflow.db
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from mlflow import MlflowClient
-from sqlalchemy import NullPool, create_engine, text, update
+from sqlalchemy import Connection, NullPool, create_engine, text, update
 
 from tracker.storage.tables import Run
 from tracker.storage.workspace import Workspace
@@ -38,18 +38,22 @@ _MADE_BY_TRACKER = text(f"""
 def open_client(workspace: Workspace) -> MlflowClient:
     """Call it under the store's `mlflow` lock."""
     file = target.local_file(workspace)
-    uri = target.file_uri(file) if file else workspace.mlflow_uri
     if file and not (file.exists() and file.stat().st_size):
         _create(workspace, file)
-    elif uri.startswith(("sqlite", "postgresql", "mysql", "mssql")):
-        _check_schema(workspace, uri, file)
-    return MlflowClient(uri)
+    elif target.is_database(workspace):
+        _check_schema(workspace, file)
+    return MlflowClient(target.uri(workspace))
 
 
-def _check_schema(workspace: Workspace, uri: str, file: Path | None) -> None:
+def connect(workspace: Workspace) -> Connection:
+    """To MLflow's own database."""
+    options = {"timeout": BUSY_SECONDS} if target.local_file(workspace) else {}
+    return create_engine(target.uri(workspace), poolclass=NullPool, connect_args=options).connect()
+
+
+def _check_schema(workspace: Workspace, file: Path | None) -> None:
     """This also fails at once on a wrong password or a lock, where MLflow tries for minutes."""
-    options = {"timeout": BUSY_SECONDS} if file else {}
-    with create_engine(uri, poolclass=NullPool, connect_args=options).connect() as connection:
+    with connect(workspace) as connection:
         if file:
             connection.execute(text("BEGIN IMMEDIATE"))
         revision = MigrationContext.configure(connection).get_current_revision()
@@ -68,7 +72,8 @@ def _check_schema(workspace: Workspace, uri: str, file: Path | None) -> None:
         raise target.MirrorRefused(
             f"{where} is from an older MLflow, and tracker upgrades only a store that it made: "
             f"{elsewhere}, or back it up and run `python -m mlflow db upgrade "
-            f"{uri if file else where}`, after which the older MLflow cannot open it."
+            f"{target.uri(workspace) if file else where}`, after which the older MLflow cannot "
+            "open it."
         )
     _upgrade(file, str(revision))
 

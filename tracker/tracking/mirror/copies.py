@@ -32,9 +32,19 @@ class Copies:
         # With both ids, a copy stays ours when a file is later reached through a server.
         self._owner_ids = sorted({self._owner.id_at(self._file), self._owner.id_at(None)})
 
+    def search(self, condition: str, view: int = ViewType.ALL, kind: str = "") -> list[Copy]:
+        """The runs that meet a condition, in all our experiments or in those of one kind."""
+        named = self.experiments.prefix + kind
+        ids = [each.experiment_id for each in self.experiments.all if each.name.startswith(named)]
+        found, token = [], None
+        while ids:
+            found += (page := self.client.search_runs(ids, condition, view, page_token=token))
+            if not (token := page.token):
+                break
+        return found
+
     def find(self, value: str, tag: str = TOKEN_TAG, view: int = ViewType.ALL) -> list[Copy]:
-        ids = [each.experiment_id for each in self.experiments.all]
-        return list(self.client.search_runs(ids, f"tags.`{tag}` = '{value}'", view)) if ids else []
+        return self.search(f"tags.`{tag}` = '{value}'", view)
 
     def owns(self, copy: Copy) -> bool:
         """Whether this database made the copy, by the rule of `storage.ownership`."""
@@ -139,9 +149,8 @@ class Copies:
         self.client.delete_run(copy.info.run_id)
 
     def delete_revived(self) -> None:
-        while revived := self.find(DISCARDED, view=ViewType.ACTIVE_ONLY):
-            for copy in revived:
-                self.client.delete_run(copy.info.run_id)
+        for copy in self.find(DISCARDED, view=ViewType.ACTIVE_ONLY):
+            self.client.delete_run(copy.info.run_id)
 
     def _restore(self, copy: Copy) -> None:
         self.experiments.restore(copy.info.experiment_id)

@@ -19,12 +19,12 @@ from sqlalchemy import ColumnElement, Row, delete, select, update
 from tracker.errors import TrackerError
 from tracker.hashing import content_hash
 from tracker.redaction import one_line
-from tracker.storage.tables import RemovedRun, Run, RunMetric
+from tracker.storage.tables import RANKED_APART, RemovedRun, Run, RunMetric
 from tracker.storage.workspace import Workspace
-from tracker.tracking.mirror import contents, target, views
+from tracker.tracking.mirror import contents, scrubbing, target, views
 from tracker.tracking.mirror.connection import BUSY_SECONDS, open_client
 from tracker.tracking.mirror.contents import GROUP_PARAM, GROUP_TAG, Contents, Point
-from tracker.tracking.mirror.copies import TOKEN_TAG, Copies
+from tracker.tracking.mirror.copies import OWNER_TAG, TOKEN_TAG, Copies
 from tracker.tracking.mirror.experiments import Experiments
 
 UNFINISHED = "unfinished"  # in `runs.mirrored`, while a run is copied and if that fails
@@ -37,15 +37,21 @@ class Session:
         self.copies = Copies(self.experiments)
         self._level_groups: set[str] = set()
         self._failures: list[str] = []
+        self._is_scrubbed = False
 
     def update(self, own: Collection[int], backlog_seconds: float) -> None:
         """Mirror a command's own runs, and for some seconds any others that lag."""
         in_progress = target.is_mirrored(self.workspace) & (Run.status == "running")
         self._mirror_all(target.is_behind(self.workspace) | in_progress, own, backlog_seconds)
 
-    def sync(self) -> int:
-        """Check every run, also those that were mirrored once. Gives their number."""
-        return self._mirror_all(target.is_mirrored(self.workspace), (), inf)
+    def sync(self) -> tuple[int, list[str]]:
+        """Check every run, also those that were mirrored once.
+
+        Gives their number, and the ids of deleted copies whose secrets a server will not erase.
+        """
+        self._scrub()
+        count = self._mirror_all(target.is_mirrored(self.workspace), (), inf)
+        return count, [copy.info.run_id for copy in scrubbing.exposed(self.copies)]
 
     def links(self) -> dict[str, str]:
         """Catch up, and give the end of the URL of each view."""
@@ -97,6 +103,11 @@ class Session:
             self.experiments.refresh()
             self._failures.append(f"{subject}: {one_line(error)[:200].rstrip('.')}")
 
+    def _scrub(self) -> None:
+        self._is_scrubbed = True
+        with self._noting_failure("the links that version 0.1 logged"):
+            scrubbing.scrub(self.copies)
+
     def _mirror(self, run_id: int) -> None:
         this = update(Run).filter_by(id=run_id)
         with self.db.write() as connection:
@@ -110,6 +121,9 @@ class Session:
 
     def _write(self, run: Row[Any]) -> None:
         found = self.copies.find(run.token)
+        if not self._is_scrubbed and any(OWNER_TAG not in copy.data.tags for copy in found):
+            self._scrub()  # version 0.1 made it
+            found = self.copies.find(run.token)
         task = self.workspace.task_of(run) if run.kind in self.workspace.tasks else None
         if task:
             params = task.params(self.workspace)
@@ -123,7 +137,12 @@ class Session:
             self.copies.log(copy, [Point("progress", round(100 * run.progress), run.progress)])
         if run.status == "finished" and not self.copies.has_all_files(copy):
             stored = self.db.rows(select(RunMetric).filter_by(run_id=run.id))
-            main = {row.metric: row.value for row in stored}
+            main: dict[str, float | None] = {row.metric: row.value for row in stored}
+            if task and run.dataset_id:
+                ranking = task.shown[0]
+                if ranking in main and any(map(run.traits.get, RANKED_APART)):
+                    main[f"unranked_{ranking}"] = main.pop(ranking)
+                main.setdefault(ranking, None)
             self._log_scores(copy, main | {"seconds": (run.timings or {}).get("compute")})
             if task:
                 record = task.record(self.workspace, run)

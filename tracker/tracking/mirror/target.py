@@ -31,6 +31,15 @@ def file_uri(file: Path) -> str:
     return f"sqlite:///{quote(str(file))}"
 
 
+def uri(workspace: Workspace) -> str:
+    """With a SQLite path made absolute."""
+    return file_uri(file) if (file := local_file(workspace)) else workspace.mlflow_uri
+
+
+def is_database(workspace: Workspace) -> bool:
+    return workspace.mlflow_uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
+
+
 def is_server(workspace: Workspace) -> bool:
     return workspace.mlflow_uri.startswith(("http://", "https://"))
 

@@ -38,7 +38,7 @@ def serving(
     links, file = _links(workspace, f"http://{HOST}:{port}"), target.local_file(workspace)
     settings = {
         # In the environment, because any user of the machine can read a command line.
-        "MLFLOW_BACKEND_STORE_URI": target.file_uri(file) if file else workspace.mlflow_uri,
+        "MLFLOW_BACKEND_STORE_URI": target.uri(workspace),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
     command = [sys.executable, *f"-m mlflow ui --host {HOST} --port {port} --workers 1".split()]

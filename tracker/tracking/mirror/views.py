@@ -29,7 +29,7 @@ saved view* to keep it. If the Assistant's panel covers columns, close it.
 Clear the search box to see them.
 - The sort score counts what a model cannot answer as wrong. Other scores are over what each model \
 can answer, so they favour small vocabularies: `tracker compare` tests models on equal terms.
-- A run whose param `leaks` is true has seen its answers, and is ranked here all the same.
+- A baseline, or a method that has seen its answers, has no sort score and comes last.
 - A score with no answers is NaN, and the parallel plot then leaves the run out. A run that lacks \
 a metric altogether is drawn at the top, as if it were the best.
 """
