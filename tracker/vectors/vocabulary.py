@@ -122,7 +122,8 @@ class Vocabulary:
 def entry_keys(entries: Sequence[str], tagged: bool) -> list[str]:
     """The key of each entry."""
     words = [split_tag(entry)[0] for entry in entries] if tagged else entries
-    return list(map(key, words))
+    # One long text is several times as fast. No entry has this separator, which UTF-8 lacks.
+    return key("\ud800".join(words)).split("\ud800") if words else []
 
 
 def _mismatch(entry: Word, word: Word) -> tuple[bool, bool]:

@@ -10,14 +10,18 @@ from typing import Any, NamedTuple
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.text.encoding import check_encoding
-from tracker.vectors.formats.binary import is_word2vec_binary, read_binary
 from tracker.vectors.formats.fasttext import is_fasttext, read_fasttext
 from tracker.vectors.formats.gensim_save import is_pickle, read_gensim
 from tracker.vectors.formats.matrix import is_matrix, read_matrix
 from tracker.vectors.formats.navec import is_navec, read_navec
 from tracker.vectors.formats.package import File, Package
 from tracker.vectors.formats.table import is_vector_table, read_vector_table
-from tracker.vectors.formats.text import is_glove, is_word2vec_text, read_text
+from tracker.vectors.formats.word2vec import (
+    is_glove,
+    is_word2vec_binary,
+    is_word2vec_text,
+    read_word2vec,
+)
 from tracker.vectors.source import Source
 from tracker.vectors.store import Summary, write_model
 from tracker.wording import examples
@@ -35,10 +39,10 @@ class Format(NamedTuple):
 FORMATS = (
     Format("fasttext", is_fasttext, read_fasttext),
     Format("gensim", is_pickle, read_gensim),
-    Format("word2vec-binary", is_word2vec_binary, read_binary),
-    Format("word2vec-text", is_word2vec_text, read_text),
+    Format("word2vec-binary", is_word2vec_binary, read_word2vec),
+    Format("word2vec-text", is_word2vec_text, read_word2vec),
     Format("navec", is_navec, read_navec),
-    Format("glove", lambda file: is_glove(file) and not is_vector_table(file), read_text),
+    Format("glove", lambda file: is_glove(file) and not is_vector_table(file), read_word2vec),
     Format("numpy", is_matrix, read_matrix),
     # Last, since a table beside another model is more likely its scores.
     Format("table", is_vector_table, read_vector_table),

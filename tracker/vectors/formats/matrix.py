@@ -6,11 +6,10 @@ import re
 from contextlib import suppress
 
 from tracker.vectors.formats.gensim_save import is_pickle
-from tracker.vectors.formats.header import read_header
 from tracker.vectors.formats.npy import array_header, map_array
 from tracker.vectors.formats.package import File, Package
 from tracker.vectors.formats.pickles import MALFORMED, as_numpy, load_as_data
-from tracker.vectors.formats.text import is_glove
+from tracker.vectors.formats.word2vec import is_glove, read_header
 from tracker.vectors.limits import check_shape
 from tracker.vectors.source import Source, spans
 

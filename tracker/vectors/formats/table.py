@@ -1,27 +1,27 @@
 """Tables of vectors, from pandas, R, a spreadsheet or the Embedding Projector."""
 
 import csv
-import io
 import re
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress, count, islice
+from itertools import chain, compress, count, islice, starmap
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
 
 from tracker.arrays import Floats
 from tracker.text.reading import count_note
-from tracker.vectors.formats.header import read_header
+from tracker.vectors.formats.lines import NUMBER, line_blocks, parse_regular, parse_values
 from tracker.vectors.formats.matrix import words_beside
 from tracker.vectors.formats.package import File, Package
-from tracker.vectors.formats.text import NUMBER, parse_values
+from tracker.vectors.formats.word2vec import read_header
 from tracker.vectors.limits import check_shape
 from tracker.vectors.source import Source
 from tracker.wording import quoted
 
 SNIFFED_ROWS = 200
-CELLS_AT_ONCE = 1 << 16
 _WORD_HEADINGS = ("", "word", "words", "token", "key")
 _COUNT_HEADINGS = ("count", "freq", "frequency", "rank", "id", "index", "частота")
 
@@ -31,7 +31,7 @@ class _Columns(NamedTuple):
 
     delimiter: str
     header: list[str]  # empty if there is none
-    skipped: int  # rows before the first vector: the header, and any title above it
+    prefix: bytes  # what stands before the first vector: the header, and any title above it
     width: int
     word: int | None
     values: Sequence[int]
@@ -50,25 +50,29 @@ def read_vector_table(file: File, package: Package) -> Source:
     columns = _columns(file)
     assert columns
     check_shape(file.path, 1, len(columns.values))
-    unpacked = package.unpacked(file)
+    dialect = {"delimiter": columns.delimiter, "newlines_in_values": True}
+    layout = columns.width, columns.word or 0, columns.values, package.context.threads
 
-    def rows() -> Iterator[tuple[int, list[str]]]:
-        with unpacked.reading() as stream:
-            lines = (line.decode("latin-1") for read in stream for line in read.splitlines())
-            yield from islice(_rows(file, lines, columns.delimiter), columns.skipped, None)
+    def parse(first: int, text: bytes) -> tuple[list[bytes], Floats]:
+        block = parse_regular(text, *layout, **dialect)
+        # pyarrow takes a quotation mark after a space for a part of the word.
+        if block and (columns.word is None or not any(w.startswith(b' "') for w in block[0])):
+            return block
+        rows = list(_rows(file, text.splitlines(), columns.delimiter, first))
+        vectors = np.array([_values(file, columns, line, cells) for line, cells in rows])
+        return [cells[columns.word or 0].encode("latin-1") for _, cells in rows], vectors
 
     def blocks() -> Iterator[tuple[Sequence[str], Floats]]:
         if columns.word is None:
-            listed = iter(words_beside(file, package, sum(1 for _ in rows()), source.notes))
-        unread = rows()
-        while block := list(islice(unread, CELLS_AT_ONCE // columns.width + 1)):
-            package.context.report(unpacked.progress)
-            vectors = np.array([_values(file, columns, line, cells) for line, cells in block])
+            size = sum(
+                len(parse(*lines)[0]) for lines in line_blocks(file, package, columns.prefix)
+            )
+            listed = iter(words_beside(file, package, size, source.notes))
+        for words, vectors in starmap(parse, line_blocks(file, package, columns.prefix)):
             if columns.word is None:
-                yield list(islice(listed, len(block))), vectors
+                yield list(islice(listed, len(words))), vectors
             else:
-                words = [cells[columns.word].encode("latin-1").strip() for _, cells in block]
-                yield package.decode(file, words), vectors
+                yield package.decode(file, map(bytes.strip, words)), vectors
 
     used = {columns.word, *columns.values}
     unused = [_shown(name) for place, name in enumerate(columns.header) if place not in used]
@@ -76,32 +80,41 @@ def read_vector_table(file: File, package: Package) -> Source:
     return source
 
 
-def _rows(file: File, lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(
+    file: File, lines: Iterable[bytes], delimiter: str, first: int = 1
+) -> Iterator[tuple[int, list[str]]]:
     """The rows that are not empty, with their line numbers. A character stands for a byte."""
-    stripped = (line.removeprefix("\xef\xbb\xbf").rstrip(" \r\n") + "\n" for line in lines)
-    reader = csv.reader(stripped, delimiter=delimiter, skipinitialspace=True)
+    texts = (line.removeprefix(BOM_UTF8).rstrip(b" \r\n").decode("latin-1") for line in lines)
+    reader = csv.reader((f"{text}\n" for text in texts), delimiter=delimiter, skipinitialspace=True)
     try:
-        yield from ((reader.line_num, cells) for cells in reader if any(cells))
+        yield from ((first + reader.line_num - 1, cells) for cells in reader if any(cells))
     except csv.Error as error:
-        raise file.error(f"line {reader.line_num:,} is not a row of a table ({error}).") from error
+        line = first + reader.line_num - 1
+        raise file.error(f"line {line:,} is not a row of a table ({error}).") from error
 
 
 def _columns(file: File) -> _Columns | None:
     """The columns under the first delimiter that parts most rows into several numbers."""
-    lines = list(islice(io.StringIO(file.head.decode("latin-1"), newline=None), SNIFFED_ROWS))
+    lines = file.head.splitlines(keepends=True)[:SNIFFED_ROWS]
     for delimiter in "\t;, ":
         # A quotation mark may be a word of a GloVe file, so here it never joins two lines.
-        split = (next(_rows(file, [line[:100_000]], delimiter), (0, [])) for line in lines)
-        rows = [cells for _, cells in split if cells]
+        split = (_rows(file, [line[:100_000]], delimiter, n) for n, line in enumerate(lines, 1))
+        numbered = dict(chain.from_iterable(split))
+        rows = list(numbered.values())
         if _mostly([sum(map(_is_number, cells[-3:])) > 1 for cells in rows[1:] or rows]):
-            return _assign(rows, delimiter)
+            width = mode(map(len, rows[1:] or rows))
+            header, skipped = _header(rows, width, delimiter)
+            prefix = b"".join(lines[: [0, *numbered][skipped]]) or BOM_UTF8
+            body = [cells for cells in rows[skipped:] if len(cells) == width]
+            word, values = _assign(header, body, width, is_glove=not header and delimiter.isspace())
+            return _Columns(delimiter, header, prefix, width, word, values)
     return None
 
 
-def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
-    width = Counter(map(len, rows[1:] or rows)).most_common(1)[0][0]
-    header, skipped = _header(rows, width, delimiter)
-    body = [cells for cells in rows[skipped:] if len(cells) == width]
+def _assign(
+    header: list[str], body: list[list[str]], width: int, *, is_glove: bool
+) -> tuple[int | None, list[int]]:
+    """The column of words, if there is one, and those of the values."""
     columns = [[cells[place] for cells in body] for place in range(width)]
     texts = [at for at, cells in enumerate(columns) if _mostly([*map(_is_text, cells)])]
     row_numbers = [at for at, name in enumerate(header) if not name and _counts_up(columns[at])]
@@ -119,10 +132,9 @@ def _assign(rows: list[list[str]], delimiter: str) -> _Columns:
         values = [at for at in numeric if _shown(names[at]).lower() not in _COUNT_HEADINGS]
         values = [at for at in values if at > 0 or at in decimals]
     # Numbers may be words, as a graph's nodes are, unless they only count the rows.
-    is_glove = not header and delimiter.isspace()
     first_other = sorted({*range(width)} - {*values})[:1]
     ids = [at for at in first_other if is_glove or not _counts_up(columns[at])]
-    return _Columns(delimiter, header, skipped, width, next(iter(texts + ids), None), values)
+    return next(iter(texts + ids), None), values
 
 
 def _header(rows: list[list[str]], width: int, delimiter: str) -> tuple[list[str], int]:
