@@ -58,12 +58,12 @@ def test_a_corpus_in_another_language_is_refused(cli, chosen, actual):
     ],
 )
 def test_other_cyrillic_alphabets_are_told_from_both(text):
-    assert languages.language_of(text.split()) == "other"
+    assert languages.language_of(text.split(), few=True) == "other"
 
 
 @pytest.mark.parametrize("text", ["кот кошка лев львица", "объект съезд", "хлебъ и домъ"])
 def test_russian_needs_no_letter_of_its_own(text):
-    assert languages.language_of(text.split()) == "ru"
+    assert languages.language_of(text.split(), few=True) == "ru"
 
 
 def test_the_russian_dictionary_does_not_judge_a_bulgarian_suite(cli):

@@ -51,8 +51,11 @@ def has_dictionary(language: str) -> bool:
     return language == "ru" or (language == "uk" and find_spec("pymorphy3_dicts_uk") is not None)
 
 
-def language_of(words: Iterable[str]) -> str | None:
-    """The language of most of these words, or None if they have no letters."""
+def language_of(words: Iterable[str], *, few: bool = False) -> str | None:
+    """The language of most of these words, by their letters. None if they have no letters.
+
+    A `few` words may lack the letters that tell, and then the dictionary is asked.
+    """
     counts = Counter(map(str.lower, words))
     having = {
         name: sum(counts[word] for word in filter(re.compile(pattern).search, counts))
@@ -67,11 +70,11 @@ def language_of(words: Iterable[str]) -> str | None:
     # Ukrainian uses its own letters two to three times as often as Russian does.
     if having["uk"] > 2 * having["ru"]:
         return "uk"
-    return "ru" if having["ru"] or _in_russian_dictionary(counts) else "other"
+    return "ru" if having["ru"] or not few or _in_russian_dictionary(counts) else "other"
 
 
 def _in_russian_dictionary(words: Iterable[str]) -> bool:
-    """For words with no telling letter. It has about half the words of a related language too."""
+    """Whether it has two in three. It has some of the words of a related language too."""
     from tracker.text.dictionary import dictionary  # which imports this module
 
     sample = re.findall(_CYRILLIC + "+", " ".join(islice(words, _SAMPLED_WORDS)))

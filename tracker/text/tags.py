@@ -1,6 +1,7 @@
 """Part-of-speech tags, as RusVectores appends them: `москва_PROPN`, `москва_S`."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 from tracker.text.keys import Word, spelling
 
@@ -40,8 +41,9 @@ def parse_word(text: str) -> Word:
 
 def is_tagged(entries: Sequence[str]) -> bool:
     """Whether nearly all entries have a tag, so that `vitamin_A` alone does not count."""
-    untagged = sum(split_tag(entry)[1] is None for entry in entries)
-    return bool(entries) and untagged <= (1 - NEARLY_ALL) * len(entries)
+    untagged = (entry for entry in entries if split_tag(entry)[1] is None)
+    allowed = int((1 - NEARLY_ALL) * len(entries))
+    return bool(entries) and next(islice(untagged, allowed, None), None) is None
 
 
 def fits(tag: str | None, pos: str | None) -> bool:

@@ -134,4 +134,4 @@ def load_suite(connection: Connection, dataset_id: int) -> Suite:
 
 @cache
 def _read_seed(folder: Path) -> Suite:
-    return read_analogies(folder).content
+    return read_analogies(folder, "utf-8").content
