@@ -23,7 +23,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from tracker import Tracker
 from tracker.tasks.probing.files import read_labels
-from tracker.tasks.probing.folds import inner_splits
+from tracker.tasks.probing.folds import apart_from, inner_splits
 from tracker.tasks.probing.settings import CLASSIFIERS
 
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -47,11 +47,11 @@ def encode(sentences, layers):
     return found
 
 
-def probe(x, y, lemmas, folds):
+def probe(x, y, groups, folds):
     predicted, logistic = np.empty_like(y), CLASSIFIERS["logistic"]
     for fold in np.unique(folds):
-        train, test = folds != fold, folds == fold
-        scaler, splits = StandardScaler(), inner_splits(y[train], lemmas[train], 0, np.inf)
+        train, test = apart_from(folds == fold, groups), folds == fold
+        scaler, splits = StandardScaler(), inner_splits(y[train], groups[:, train], 0, np.inf)
         search = GridSearchCV(
             logistic.make_estimator(), logistic.grid, scoring="f1_weighted", cv=splits, n_jobs=-1
         )
@@ -67,9 +67,9 @@ def plain(treebank, folds_by_feature, layers):
         rows, folds = folds_by_feature[feature].to_numpy().T
         tokens = [labels.words[row] for row in rows]
         x = np.array([vectors[token.sentence, token.span] for token in tokens])
-        y, lemmas = np.array([token.label for token in tokens]), labels.lemma_numbers[rows]
+        y, groups = np.array([token.label for token in tokens]), labels.groups[:, rows]
         for i, layer in enumerate(layers):
-            scores[feature, f"m-L{layer}"] = probe(x[:, i], y, lemmas, folds)
+            scores[feature, f"m-L{layer}"] = probe(x[:, i], y, groups, folds)
     return scores
 
 

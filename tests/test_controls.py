@@ -209,3 +209,62 @@ def test_a_run_whose_folds_split_lemmas_is_fitted_again_for_a_comparison(lab, cl
         connection.exec_driver_sql("UPDATE runs SET version = 1")
         connection.exec_driver_sql("UPDATE classified_words SET predicted = 'feminine'")
     assert lab.compare().value.iloc[0] == pytest.approx(f1)
+
+
+def tokens(sentences=40, seed=0):
+    """Ten tokens a sentence, with a label drawn for the sentence and a vector near its own."""
+    random, rows = np.random.default_rng(seed), np.repeat(np.arange(sentences), 10)
+    texts = np.take(TEXTS, random.zipf(1.1, len(rows)) % len(TEXTS)).tolist()
+    labels = labelled(
+        texts,
+        random.choice(["a", "b"], sentences)[rows],
+        lemma=texts,
+        sentence=(rows + 1).astype(str),
+    )
+    vectors = random.normal(size=(sentences, 60))[rows] + random.normal(size=(len(rows), 60)) / 5
+    return labels, vectors.astype(np.float32)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_training_token_shares_a_lemma_or_a_sentence_with_a_tested_one(model, seed):
+    labels, _ = tokens(seed=seed)
+    data = problem.build_dataset(model, labels, Settings("svm", seed=seed))
+    splits = []
+    for fold in data.scored_folds:
+        train = data.training_rows(fold)
+        inner = inner_splits(data.y[train], data.groups[:, train], seed, np.inf)
+        assert len(inner) == 3 and len(train) > 0.4 * len(data.y)
+        splits += [(train, np.flatnonzero(data.folds == fold))]
+        splits += [(train[fitted], train[held_out]) for fitted, held_out in inner]
+    assert sum(len(tested) for _, tested in splits[::4]) == len(labels.words)
+    for field in ("lemma", "sentence"):
+        values = np.array([getattr(token, field) for token in data.words])
+        assert not any(set(values[train]) & set(values[tested]) for train, tested in splits)
+
+
+def test_labels_random_by_sentence_give_chance_and_no_compression_in_context(model):
+    labels, vectors = tokens()
+    result = evaluate(model, labels, Settings("logistic"), ComputeContext(), in_context=vectors)
+    assert result.scored == 400
+    assert result.scores[0].weighted_f1 < 0.7 and result.measures["compression"] < 1.05
+
+
+def test_tokens_of_one_sentence_are_unanswerable(model):
+    with pytest.raises(Unanswerable, match="none to learn from: add sentences"):
+        probe(model, labelled(TEXTS, LABELS, sentence="one"))
+
+
+def test_only_runs_on_tokens_have_a_new_version_and_old_ones_are_fitted_again(lab):
+    words = pd.DataFrame({"word": TEXTS, "label": LABELS})
+    lab.import_dataset("labels", words, "words")
+    sentences = [" ".join(TEXTS[i - i % 4 :][:4]) for i in range(len(TEXTS))]
+    lab.import_dataset("labels", words.assign(sentence=sentences, position=[1, 2, 3, 4] * 50), "t")
+    runs = lab.run_classify(["toy"], ["words", "t"], ["logistic"]).set_index("task")
+    assert list(lab.sql("SELECT version FROM runs ORDER BY id").version) == [3, 4]
+    with lab.workspace.db.write() as connection:
+        old = "version = 3, spec = json_remove(spec, '$.of_tokens')"
+        connection.exec_driver_sql(f"UPDATE runs SET {old}")
+        connection.exec_driver_sql("UPDATE classified_words SET predicted = 'feminine'")
+    found = lab.compare().query("versus_model.isna() and not is_baseline").set_index("dataset")
+    assert found.value["t"] == pytest.approx(runs.weighted_f1["t"])
+    assert found.value["words"] < 0.4

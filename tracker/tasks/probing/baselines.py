@@ -17,7 +17,7 @@ FREQUENCY_BANDS = 10
 
 
 def majority(data: ProbingDataset, bands: Ints | None = None) -> Ints:
-    """For each word, the commonest class outside its fold: of all words, or of its band's."""
+    """For each word, the commonest class in its training folds: of all words, or of its band's."""
     bands = np.zeros_like(data.y) if bands is None else bands
     predicted = np.zeros_like(data.y)
     for fold in data.scored_folds:
@@ -46,7 +46,7 @@ def frequency(data: ProbingDataset) -> Ints:
 
 def spelling(data: ProbingDataset, context: ComputeContext, cache: Path | None) -> Ints:
     """For each word, its class by character n-grams. Runs on the same words share it in `cache`."""
-    arrays = data.y, data.folds, data.lemmas
+    arrays = data.y, data.folds, data.groups
     identity = [VERSION, data.seed, data.keys, *(array.tolist() for array in arrays)]
     file = cache / f"spelling-{content_hash(identity)}.npz" if cache else None
     if file:

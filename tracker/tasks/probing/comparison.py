@@ -18,7 +18,7 @@ from tracker.errors import TrackerError
 from tracker.storage.model_files import load_model
 from tracker.storage.tables import Run
 from tracker.storage.workspace import Workspace
-from tracker.tasks.probing.settings import IN_CONTEXT, LEMMA_FOLDS_VERSION
+from tracker.tasks.probing.settings import IN_CONTEXT, LEMMA_FOLDS_VERSION, TOKENS_VERSION
 from tracker.tasks.probing.stored import StoredLabels
 from tracker.tasks.probing.tables import ClassificationRun
 from tracker.tasks.probing.task import Classify
@@ -47,6 +47,8 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
         notes.append("Every classifier learns from just the words that all the models have.")
     if stored.lemmas.max() + 1 < stored.size:  # older folds split the forms of a lemma
         changed += [run for run in sources if rows[run].version < LEMMA_FOLDS_VERSION]
+    if stored.unit == "tokens":  # and their sentences
+        changed += [run for run in sources if rows[run].version < TOKENS_VERSION]
     again = {}
     try:
         if shared.any():
@@ -117,7 +119,7 @@ def _used_words(stored: StoredLabels, found: Arrays, row: Row[Any]) -> Bools:
 
 
 def _fit(workspace: Workspace, stored: StoredLabels, task: Classify, among: Bools) -> Arrays:
-    task = replace(task, keep=False)
+    task = replace(task, keep=False, of_tokens=stored.unit == "tokens")
 
     def fit(context: ComputeContext) -> Arrays:
         model = load_model(workspace, task.model)

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from tracker.arrays import Ints
 from tracker.compute import ComputeContext
 from tracker.tasks.probing.cross_validation import cross_validate
+from tracker.tasks.probing.folds import FOLDS, apart_from, outer_folds
 from tracker.tasks.probing.probe import fit_probe, fitting
 from tracker.tasks.probing.problem import ProbingDataset
 from tracker.tasks.probing.settings import Classifier
@@ -37,6 +39,7 @@ def compression(
     """The labels' uniform code length over their online code length (Voita and Titov 2020).
 
     Each block of words is coded by a probe fitted on the blocks before it, and holds whole lemmas.
+    Tokens are coded a fold of sentences at a time, by a probe that has seen none of those.
     """
     rows, order = data.training_rows(), _random_by_lemma(data)
     ends = np.unique(np.quantile(order[rows], BLOCKS, method="lower"))
@@ -46,17 +49,23 @@ def compression(
         make_estimator=lambda: classifier.make_estimator().set_params(**parameters),
         grid={},
     )
-    bits = np.count_nonzero(blocks == 0) * np.log2(classes)
+
+    def code_length(coded: Ints, earlier: Ints) -> float:
+        if not len(train := earlier[apart_from(coded, data.groups)[earlier]]):
+            return float(len(coded) * np.log2(classes))
+        transformer, probe = fit_probe(tuned, features, data, data.y, train)
+        probabilities = np.zeros((len(coded), classes))
+        probabilities[:, probe.classes_] = probe.predict_proba(transformer.columns(data, coded))
+        # Add-one smoothing gives a code to a class that no earlier block has.
+        right = probabilities[np.arange(len(coded)), data.y[coded]]
+        return float(-np.log2((len(train) * right + 1) / (len(train) + classes)).sum())
+
+    bits, parts = 0.0, outer_folds(data.y[rows], data.groups[:, rows], data.seed) // FOLDS
     with fitting():
-        for block in range(1, len(ends)):
+        for block in range(len(ends)):
             context.report(block / len(ends))
-            train, coded = rows[blocks < block], rows[blocks == block]
-            transformer, probe = fit_probe(tuned, features, data, data.y, train)
-            probabilities = np.zeros((len(coded), classes))
-            probabilities[:, probe.classes_] = probe.predict_proba(transformer.columns(data, coded))
-            # Add-one smoothing gives a code to a class that no earlier block has.
-            right = probabilities[np.arange(len(coded)), data.y[coded]]
-            bits -= np.log2((len(train) * right + 1) / (len(train) + classes)).sum()
+            for part in np.unique(parts[blocks == block]):
+                bits += code_length(rows[(blocks == block) & (parts == part)], rows[blocks < block])
     return float(len(rows) * np.log2(classes) / bits)
 
 

@@ -1,6 +1,6 @@
 """A label set: words, or tokens in their sentences, and the class of each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -47,8 +47,16 @@ class LabelSet:
         return [entry.lemma or found[entry.word.text] for entry in self.words]
 
     @cached_property
-    def lemma_numbers(self) -> "Ints":
+    def groups(self) -> "Ints":
+        """Each row's lemma as a number, (1, rows); for tokens its sentence too, (2, rows)."""
         import numpy as np  # reading and listing label sets do without it
 
-        numbers: dict[str, int] = {}
-        return np.array([numbers.setdefault(key(each), len(numbers)) for each in self.lemmas])
+        groups = [_numbered(map(key, self.lemmas))]
+        if self.words[0].sentence:
+            groups.append(_numbered(entry.sentence for entry in self.words))
+        return np.array(groups)
+
+
+def _numbered(texts: Iterable[str | None]) -> list[int]:
+    numbers: dict[str | None, int] = {}
+    return [numbers.setdefault(text, len(numbers)) for text in texts]

@@ -129,7 +129,7 @@ def fit_probe(
             yield _Split(x, y[train], transformer.columns(data, dev), y[dev])
             return
         own, limit = y[train], classifier.max_tuning_words
-        for fitted, held_out in inner_splits(own, data.lemmas[train], data.seed, limit):
+        for fitted, held_out in inner_splits(own, data.groups[:, train], data.seed, limit):
             yield _Split(x[fitted], own[fitted], x[held_out], own[held_out])
 
     with nullcontext() if classifier.thread_safe else _ONE_AT_A_TIME:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tracker.arrays import Bools, Floats, Ints
 from tracker.errors import TrackerError, Unanswerable
-from tracker.tasks.probing.folds import FIXED_FOLDS, FOLDS, assign_folds
+from tracker.tasks.probing.folds import FIXED_FOLDS, FOLDS, apart_from, outer_folds
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
 from tracker.tasks.probing.settings import Settings
 from tracker.text.keys import key
@@ -26,7 +26,7 @@ class ProbingDataset:
     indices: Ints  # positions in the label set
     words: list[LabelledWord]
     keys: list[str]
-    lemmas: Ints  # numbered over the whole label set
+    groups: Ints  # as the whole label set numbers them: lemmas, then any sentences
     vectors: Floats
     ranks: Ints  # by frequency; 0 outside the vocabulary
     y: Ints  # positions in `classes`; -1 without a label
@@ -40,8 +40,12 @@ class ProbingDataset:
         return self.words[0].split is not None
 
     @property
-    def scored_folds(self) -> range:
-        return range(1 if self.has_fixed_splits else FOLDS)
+    def lemmas(self) -> Ints:
+        return np.asarray(self.groups[0])
+
+    @property
+    def scored_folds(self) -> list[int]:
+        return sorted({fold for fold in self.folds.tolist() if fold >= 0})
 
     @property
     def scored_rows(self) -> Ints:
@@ -52,10 +56,10 @@ class ProbingDataset:
         return np.flatnonzero((self.y >= 0) & (self.folds == FIXED_FOLDS[split]))
 
     def training_rows(self, fold: int | None = None) -> Ints:
-        """The labelled words outside a fold, or all that may be fitted on."""
+        """The labelled words with no lemma or sentence of a fold, or all that may be fitted on."""
         if self.has_fixed_splits:
             return self.rows_in("train")
-        return np.flatnonzero((self.y >= 0) & (self.folds != fold))
+        return np.flatnonzero((self.y >= 0) & apart_from(self.folds == fold, self.groups))
 
 
 def build_dataset(
@@ -85,7 +89,7 @@ def build_dataset(
     if fixed := bool(labels.words[0].split):
         folds = np.array([FIXED_FOLDS[str(entry.split)] for entry in labels.words])
     else:  # the whole set is split, so that a word's fold is the same for every model
-        folds = assign_folds(names, labels.lemma_numbers, settings.seed)
+        folds = outer_folds(names, labels.groups, settings.seed)
 
     labelled = known & (names != "")
     classes = _learnable_classes(names[labelled], folds[labelled], fixed)
@@ -102,7 +106,7 @@ def build_dataset(
         indices,
         words,
         keys=[key(entry.word.text) for entry in words],
-        lemmas=labels.lemma_numbers[indices],
+        groups=labels.groups[:, indices],
         vectors=embedded.vectors[places] if in_context is None else in_context[indices],
         ranks=np.where(rows >= 0, model.vocabulary.ranks[rows], 0),
         y=np.where(labelled, np.searchsorted(classes, names), -1)[indices],
@@ -116,11 +120,11 @@ def build_dataset(
 
 
 def _learnable_classes(names: NDArray[np.str_], folds: Ints, fixed: bool) -> list[str]:
-    """Those with enough training words, not all of them in one scored fold."""
+    """Those with enough training words, not all of them in one fold of lemmas."""
     by_class = defaultdict(list)
     for name, fold in zip(names.tolist(), folds.tolist(), strict=True):
         if not fixed or fold == FIXED_FOLDS["train"]:
-            by_class[name].append(fold)
+            by_class[name].append(fold % FOLDS)
     return sorted(
         name
         for name, own in by_class.items()
@@ -145,12 +149,18 @@ def _check_words(model: Vectors, labels: LabelSet, names: NDArray[np.str_], know
 
 
 def _check_dataset(data: ProbingDataset, settings: Settings) -> None:
-    if len(np.unique(data.folds[data.scored_rows])) < len(data.scored_folds):
+    if data.has_fixed_splits:
+        if not len(data.scored_rows):
+            raise Unanswerable("The model knows no labelled word of the test split.")
+    elif len(np.unique(data.folds[data.scored_rows] % FOLDS)) < FOLDS:
         raise Unanswerable(
-            "The model knows no labelled word of the test split."
-            if data.has_fixed_splits
-            else "The model knows no labelled word of one of the folds: add words of other "
+            "The model knows no labelled word of one of the folds: add words of other "
             "lemmas, or try another --seed."
+        )
+    elif not all(len(data.training_rows(fold)) for fold in data.scored_folds):
+        raise Unanswerable(
+            "Every token shares a lemma or a sentence with one of the folds, which leaves none to "
+            "learn from: add sentences."
         )
     words, classes = len(data.training_rows()), len(data.classes)
     if classes > MAX_CLASSES:

@@ -40,7 +40,7 @@ class ProbingResult:
     lemmas: list[str | None]  # (words,) None for a set of lemmas
     predicted: list[str]  # (words,)
     score: Floats  # (words,) the predicted label's probability, or an SVM's margin
-    folds: Ints  # (words,) 0 to 4
+    folds: Ints  # (words,) 0 to 4, or to 14 for tokens
     frequency_ranks: list[int | None]  # (words,) None outside the model's vocabulary
     training_indices: Ints  # the positions used of a train and a dev split
     scores: list[SliceScore]  # `all` first; slices with no labelled word are left out

@@ -54,7 +54,7 @@ class StoredLabels:
         """A number for each word's lemma."""
         with self.db.read() as connection:
             of_lemmas = LabelSets().is_of_lemmas(connection, self.dataset_id)
-        return np.arange(self.size) if of_lemmas else self.label_set.lemma_numbers
+        return np.arange(self.size) if of_lemmas else self.label_set.groups[0]
 
     @cached_property
     def label_set(self) -> LabelSet:

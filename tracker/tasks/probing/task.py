@@ -25,6 +25,7 @@ from tracker.tasks.probing.settings import (
     CLASSIFIERS,
     DEFAULT_CLASSIFIERS,
     IN_CONTEXT,
+    TOKENS_VERSION,
     VERSION,
     Classifier,
     Settings,
@@ -57,7 +58,8 @@ class Classify(Settings, Evaluation):
         "tracker.classifiers",
     )
 
-    in_context: bool = resolved(False)  # the model is an encoder's layer, and the rows are tokens
+    of_tokens: bool = resolved(False)  # the rows stand in sentences
+    in_context: bool = resolved(False)  # and the model is an encoder's layer
 
     def find_classifier(self) -> Classifier:
         if self.plugin:
@@ -66,7 +68,7 @@ class Classify(Settings, Evaluation):
 
     @property
     def version(self) -> int:
-        return VERSION
+        return TOKENS_VERSION if self.of_tokens else VERSION
 
     @property
     def configuration(self) -> tuple[str, ...]:
@@ -97,7 +99,8 @@ class Classify(Settings, Evaluation):
         task = super().resolve(workspace)
         sentence = select(tables.StoredSentence.position).join(Dataset).limit(1)
         if workspace.db.rows(sentence.filter_by(name=task.dataset, revision=task.revision)):
-            return replace(task, in_context=EncoderLayer.of(workspace, self.model) is not None)
+            layer = EncoderLayer.of(workspace, self.model)
+            return replace(task, of_tokens=True, in_context=layer is not None)
         return task
 
     def check_answerable(self, workspace: Workspace) -> None:
