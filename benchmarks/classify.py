@@ -1,76 +1,74 @@
-"""Our two estimators against scikit-learn's, at equal tuning, on the built-in model.
+"""The whole `tracker run classify`, with our estimators and with scikit-learn's in their place.
 
-Both sides run the same cross-validation, with the same words, folds, scaling and grid: only the
-estimator differs. `svm` is set against `LinearSVC`, and `forest` against `RandomForestClassifier`
-with as many trees. The figures are the CPU time and weighted F1 of the first `--folds` folds.
+Both sides run one classifier on the built-in model, with the same words, folds, scaling and grid:
+only the estimator differs. `svm` is set against `LinearSVC`, and `forest` against
+`RandomForestClassifier` with as many trees. A time is the CPU time of all the command's processes,
+with its baselines, the saved classifier and MLflow. Each command has a folder that is set up, and
+holds no baseline yet. On the default tasks the peers take several minutes each.
 """
 
 import argparse
-from dataclasses import replace
+import os
+import time
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import process_time
 
-import numpy as np
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.svm import LinearSVC
-from threadpoolctl import threadpool_limits
+import psutil
+from harness import finish, seconds, start
 
-from tracker.tasks.probing.folds import FOLDS
-from tracker.tasks.probing.grammemes import GRAMMEMES, dictionary_labels
-from tracker.tasks.probing.labels import LabelSet
-from tracker.tasks.probing.probe import fit_probe
-from tracker.tasks.probing.problem import ProbingDataset, build_dataset
-from tracker.tasks.probing.scores import weighted_f1
-from tracker.tasks.probing.settings import CLASSIFIERS, Classifier, Settings
-from tracker.vectors.builtin import read_builtin
-from tracker.vectors.store import open_model, write_model
+from tracker import Tracker
 
-PEERS = {"svm": LinearSVC, "forest": RandomForestClassifier}
+PEERS = {"svm": "sklearn.svm:LinearSVC", "forest": "sklearn.ensemble:RandomForestClassifier"}
+# Python runs this at the start of the command, and of the processes that compute for it.
+SITECUSTOMIZE = """
+from dataclasses import replace
+from pkgutil import resolve_name
+from tracker.tasks.probing.settings import CLASSIFIERS
+CLASSIFIERS[{name!r}] = replace(
+    CLASSIFIERS[{name!r}], make_estimator=lambda: resolve_name({peer!r})()
+)
+"""
 
 
-def measure(classifier: Classifier, data: ProbingDataset, folds: int) -> tuple[float, float]:
-    """CPU seconds and weighted F1."""
-    start = process_time()
-    predicted = np.zeros_like(data.y)
-    for fold in range(folds):
-        train, test = data.training_rows(fold), np.flatnonzero(data.folds == fold)
-        features, estimator = fit_probe(classifier, "vectors", data, data.y, train)
-        predicted[test] = estimator.predict(features.columns(data, test))
-    scored = (data.y >= 0) & (data.folds < folds)
-    return process_time() - start, weighted_f1(data.y[scored], predicted[scored])
+def cpu_seconds(process):
+    spent = {}
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            parent = psutil.Process(process.pid)
+            for each in (parent, *parent.children(recursive=True)):
+                spent[each.pid] = sum(each.cpu_times()[:2])
+        time.sleep(0.1)
+    finish(process)
+    return sum(spent.values())
 
 
-def compare(task: str, data: ProbingDataset, folds: int) -> None:
-    print(f"{task}: {len(data.training_rows()):,} words, {folds} of {FOLDS} folds")
-    for name, peer in PEERS.items():
-        seconds, f1 = measure(CLASSIFIERS[name], data, folds)
-        peer_seconds, peer_f1 = measure(
-            replace(CLASSIFIERS[name], make_estimator=peer), data, folds
-        )
-        print(
-            f"  {name:6} {seconds:5.1f} s, F1 {f1:.4f}   {peer.__name__:22} {peer_seconds:5.1f} s, "
-            f"F1 {peer_f1:.4f}   {peer_seconds / seconds:.1f}x, {f1 - peer_f1:+.4f}"
-        )
+def measure(name, tasks, peer=None):
+    """CPU seconds, and each task's weighted F1."""
+    command = "run", "classify", "--model=navec-news", f"--classifier={name}"
+    with TemporaryDirectory() as folder:
+        seconds(folder, "run", "analogies", "--model=navec-news", "--method=3cosavg")
+        seconds(folder, *command, *(f"--task={task}" for task in tasks), "--enqueue-only")
+        environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        if peer:
+            Path(folder, "sitecustomize.py").write_text(SITECUSTOMIZE.format(name=name, peer=peer))
+            environment["PYTHONPATH"] = folder
+        process = start(folder, *command, *(f"--task={task}" for task in tasks), env=environment)
+        spent = cpu_seconds(process)
+        scores = Tracker(folder).sql("SELECT task, weighted_f1 FROM classification_scores")
+    return spent, ", ".join(f"{task} {f1:.4f}" for task, f1 in sorted(scores.to_numpy().tolist()))
 
 
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--tasks", nargs="+", choices=GRAMMEMES, default=["transitivity", "animacy"]
-    )
-    parser.add_argument("--folds", type=int, choices=range(1, FOLDS + 1), default=2)
+    parser.add_argument("--tasks", nargs="+", default=["animacy", "transitivity"])
+    parser.add_argument("--classifiers", nargs="+", choices=PEERS, default=PEERS)
     arguments = parser.parse_args()
-
-    labels = dictionary_labels(arguments.tasks)
-    with TemporaryDirectory() as store, threadpool_limits(1):
-        write_model(read_builtin(), Path(store) / "model")
-        model = open_model(Path(store) / "model")
-        sample = LabelSet(labels[arguments.tasks[0]].words[::50], of_lemmas=True)
-        for name in PEERS:  # compile and import before any clock runs
-            measure(CLASSIFIERS[name], build_dataset(model, sample, Settings(name)), 1)
-        for task, words in labels.items():
-            compare(task, build_dataset(model, words, Settings("svm")), arguments.folds)
+    for name in arguments.classifiers:
+        ours, f1 = measure(name, arguments.tasks)
+        print(f"{name}: {ours:.0f} s; F1 {f1}", flush=True)
+        theirs, f1 = measure(name, arguments.tasks, PEERS[name])
+        print(f"{PEERS[name]}: {theirs:.0f} s, {theirs / ours:.1f}x (target: 3x); F1 {f1}")
 
 
 if __name__ == "__main__":
