@@ -1,21 +1,25 @@
 """Saved classifiers, today's and those of release 0.1."""
 
 import json
+from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
 from labelled_words import DIM, label_set, made_up_words
 from model_files import stored
+from sklearn.ensemble import RandomForestClassifier
 
+from tracker import Tracker
 from tracker.compute import ComputeContext
-from tracker.errors import TrackerError
 from tracker.tasks.probing.evaluation import evaluate
-from tracker.tasks.probing.labelling import TRUSTED_TYPES, DamagedClassifier, Labeller
+from tracker.tasks.probing.labelling import DamagedClassifier, Labeller
 from tracker.tasks.probing.labels import LabelledWord, LabelSet
 from tracker.tasks.probing.settings import FEATURES, Settings
+from tracker.tasks.probing.stored_forest import StoredForest, with_forest_as_data
 from tracker.text.keys import Word
 
 # Twelve files that release 0.1 saved, with their model's vectors and what it labelled with them.
@@ -38,27 +42,58 @@ def test_a_released_classifier_labels_as_it_did(model, classifier, features):
     assert [score for _, score in found] == pytest.approx(scores, abs=1e-5)
 
 
-def saved_by_another_version(monkeypatch, name, without=None):
-    content = skops.io.loads(RELEASED[f"{name}.skops"], trusted=TRUSTED_TYPES)
-    vars(content["estimator"]).pop(without, None)
-    with monkeypatch.context() as patch:
-        patch.setattr("sklearn.base.__version__", "1.0.2")
-        return skops.io.dumps(content)
+def saved_by_another_version(name):
+    with (
+        ZipFile(BytesIO(RELEASED[f"{name}.skops"])) as saved,
+        ZipFile(file := BytesIO(), "w") as new,
+    ):
+        for member in saved.namelist():
+            new.writestr(member, saved.read(member).replace(b'\\"1.9.1\\"', b'\\"1.0.2\\"'))
+        assert b"1.0.2" in new.read("schema.json")
+    return file.getvalue()
 
 
 @pytest.mark.parametrize("name", ["svm-both", "forest-both", "mlp-both", "svm-rbf-both"])
-def test_another_scikit_learns_file_labels_without_a_warning(model, monkeypatch, recwarn, name):
-    content = saved_by_another_version(monkeypatch, name)
+def test_another_scikit_learns_file_labels_without_a_warning(model, recwarn, name):
+    content = saved_by_another_version(name)
     recwarn.clear()
     found = Labeller(content, model).label(EXPECTED["asked"])
     assert [label for label, _ in found] == [label for label, _ in EXPECTED["labels"][name]]
     assert not recwarn.list
 
 
-def test_a_file_that_an_upgrade_broke_names_the_version_that_saved_it(model, monkeypatch):
-    content = saved_by_another_version(monkeypatch, "mlp-vectors", without="out_activation_")
-    with pytest.raises(TrackerError, match=r"saved by scikit-learn 1\.0\.2"):
-        Labeller(content, model)
+@pytest.mark.parametrize("features", FEATURES)
+def test_a_released_forest_needs_none_of_scikit_learns_trees(features):
+    plain = with_forest_as_data(RELEASED[f"forest-{features}.skops"])
+    assert b"sklearn" not in ZipFile(BytesIO(plain)).read("schema.json").replace(b"_sklearn_", b"")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stored_forest_predicts_as_it_did(seed):
+    random = np.random.default_rng(seed)
+    x, y = random.normal(size=(400, 1 + seed)).astype(np.float32), random.integers(3, size=200)
+    forest = RandomForestClassifier(5, random_state=seed).fit(x[:200], y)
+    fields = skops.io.loads(with_forest_as_data(skops.io.dumps({"estimator": forest})))
+    found = StoredForest(fields["estimator"]).predict_proba(x)
+    assert found == pytest.approx(forest.predict_proba(x))
+
+
+def test_a_classifier_that_an_upgrade_broke_is_fitted_again_once(cli):
+    texts, labels, vectors = made_up_words(60, 2)
+    lab = Tracker()
+    lab.add_model((texts, vectors), "toy")
+    lab.import_dataset("labels", pd.DataFrame({"word": texts, "label": labels}), "kinds")
+    lab.run_classify(["toy"], ["kinds"], ["svm-rbf"])
+    expected = cli("label", 1, *texts).stdout
+    (file,) = cli.folder.glob("tracker-store/classifiers/*")
+    content = skops.io.load(file)
+    del content["estimator"].support_vectors_
+    skops.io.dump(content, file)
+    with lab.workspace.db.write() as connection:
+        connection.exec_driver_sql("""UPDATE runs SET versions = '{"scikit-learn": "1.0.2"}'""")
+    first, second = (cli("label", 1, *texts) for _ in range(2))
+    assert first.stdout == second.stdout == expected
+    assert "saved by scikit-learn 1.0.2" in first.stderr and "fitted" not in second.stderr
 
 
 @pytest.mark.parametrize(

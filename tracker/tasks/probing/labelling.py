@@ -8,14 +8,11 @@ from typing import Any
 from zipfile import ZIP_DEFLATED
 
 import numpy as np
-import sklearn
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.neural_network import MLPClassifier
 
 from tracker.arrays import Floats
-from tracker.errors import TrackerError
 from tracker.tasks.probing.probe import (
     Probe,
     join_columns,
@@ -25,6 +22,7 @@ from tracker.tasks.probing.probe import (
 )
 from tracker.tasks.probing.problem import ProbingDataset
 from tracker.tasks.probing.settings import CLASSIFIERS, Settings
+from tracker.tasks.probing.stored_forest import StoredForest, with_forest_as_data
 from tracker.tasks.probing.svm import NewtonSVC
 from tracker.text.keys import Word, key
 from tracker.text.tags import parse_word
@@ -33,12 +31,12 @@ from tracker.vectors.model import Vectors
 # All that a file may hold beyond what skops trusts by itself.
 TRUSTED_TYPES = [
     "tracker.tasks.probing.forest.BinnedForestClassifier",
-    "sklearn.tree._tree.Tree",  # in the forests that release 0.1 saved
+    "sklearn.tree._tree.Tree",  # in a plug-in's trees
 ]
 
 
 class DamagedClassifier(Exception):
-    """A file that is cut or changed, or that no run wrote."""
+    """A file that is cut or changed, that no run wrote, or that an upgrade has broken."""
 
 
 @dataclass(frozen=True)
@@ -118,15 +116,18 @@ class Labeller:
 
         self._model = model
         # scikit-learn warns of any file from another version. What counts is whether it works.
-        with warnings.catch_warnings(record=True, action="always") as caught:
+        with warnings.catch_warnings(action="ignore"):
             try:
-                saved = SavedClassifier(**skops.io.loads(file_content, trusted=TRUSTED_TYPES))
+                fields = skops.io.loads(with_forest_as_data(file_content), trusted=TRUSTED_TYPES)
+                if isinstance(fields["estimator"], dict):
+                    fields["estimator"] = StoredForest(fields["estimator"])
+                saved = SavedClassifier(**fields)
                 self._saved, self._counter = saved, ngram_counter(vocabulary=saved.ngrams.tolist())
                 others = saved.other_keys.tolist(), saved.other_pos.tolist()
                 self._pos = dict(zip(*others, strict=True))
                 self.label(["слово"])
             except Exception as error:
-                raise _load_error([warning.message for warning in caught]) from error
+                raise DamagedClassifier from error
 
     def label(self, texts: Sequence[str]) -> list[tuple[str | None, float | None]]:
         """Each word's label and score, or two Nones if it lacks a vector that it needs."""
@@ -154,14 +155,3 @@ class Labeller:
         if tag is None and self._model.vocabulary.tagged:
             tag = self._pos.get(key(text), self._saved.pos) or None
         return Word(text, tag)
-
-
-def _load_error(raised_warnings: Sequence[Any]) -> Exception:
-    for warning in raised_warnings:
-        if isinstance(warning, InconsistentVersionWarning):
-            return TrackerError(
-                f"The classifier was saved by scikit-learn {warning.original_sklearn_version} and "
-                f"does not work in {sklearn.__version__}: install that version, or remove the run "
-                "and classify again."
-            )
-    return DamagedClassifier()
