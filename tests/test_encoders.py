@@ -5,6 +5,8 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
@@ -363,7 +365,7 @@ def test_ctrl_c_leaves_no_half_model(cli, folders):
         (["--words-of", "word"], "no model or dataset 'word'"),
         (["--device", "gpu"], "cannot use --device gpu"),
         (["--from", "."], "has no config.json"),
-        (["--from", "../no/such/folder"], "no such folder"),
+        (["--from", "../no/such/folder"], "There is no folder"),
     ],
 )
 def test_a_bad_option_gets_one_line(cli, command, options, cause):
@@ -432,13 +434,17 @@ def test_a_pickle_of_tensors_is_read(cli, command, bert):
 
 
 class Hub(BaseHTTPRequestHandler):
-    """Knows one model, `someone/gated`, and refuses its files as the hub does."""
+    """Refuses as the hub does: the files of `someone/gated`, and `someone/403` with that status."""
 
     def do_GET(self):
+        self.server.asked.append(self.path)
         gated, is_api = "someone/gated" in self.path, self.path.startswith("/api/")
         body = json.dumps({"id": "someone/gated", "sha": "0" * 40}).encode() if is_api else b""
-        self.send_response(200 if gated and is_api else 401)
-        self.send_header("X-Error-Code", "GatedRepo" if gated else "RepoNotFound")
+        if (status := self.path.partition("someone/")[2][:3]).isdigit():
+            self.send_response(int(status))
+        else:
+            self.send_response(200 if gated and is_api else 401)
+            self.send_header("X-Error-Code", "GatedRepo" if gated else "RepoNotFound")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -449,22 +455,63 @@ class Hub(BaseHTTPRequestHandler):
         pass
 
 
-def refusal(cli, port, arguments):
-    """The hub's address is read at import, so this takes a process of its own."""
+@pytest.fixture
+def hub():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.asked = []
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def environment(cli, port):
+    """The hub's address is read at import, so each of these tests takes a process of its own."""
     hub = {"HF_ENDPOINT": f"http://127.0.0.1:{port}", "HF_HOME": str(cli.folder.parent / "hub")}
-    result = cli.finish(*arguments, env=os.environ | hub | {"no_proxy": "127.0.0.1"})
+    return os.environ | hub | {"no_proxy": "127.0.0.1"}
+
+
+def refusal(cli, port, arguments):
+    result = cli.finish(*arguments, env=environment(cli, port))
     (line,) = result.stderr.splitlines()
     assert result.status == 1
     return line
 
 
-@pytest.mark.parametrize(("name", "cause"), [("typo", "no such model"), ("gated", "it is gated")])
-def test_the_hubs_refusal_gets_one_line(cli, command, name, cause):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
-        threading.Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
-        line = refusal(cli, hub.server_port, command(source=f"someone/{name}"))
-        hub.shutdown()
-    assert cause in line
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("typo", "no such model"),
+        ("gated", "it is gated"),
+        ("403", "the hub refuses access: check the name and HF_TOKEN."),
+        ("429", "the hub answers 429 Too Many Requests."),
+        ("503", "the hub cannot be reached"),
+    ],
+)
+def test_the_hubs_refusal_gets_one_line(cli, command, hub, name, cause):
+    assert cause in refusal(cli, hub.server_port, command(source=f"someone/{name}"))
+
+
+MISTYPED = """
+from pathlib import Path
+from tracker import Tracker, TrackerError
+lab = Tracker()
+for path in (
+    "./my-modl", "../run1", "/no/such", "~/no-such", "~no-one/x", "models/bert/x", "run1/",
+    "checkpoints/run1", "my model", "модель", "runs\\\\bert", "model.bin", Path("run1"),
+):
+    try:
+        lab.encode_model("e", path)
+    except TrackerError as error:
+        print(error)
+"""
+
+
+def test_a_mistyped_folder_is_refused_without_a_request(cli, hub):
+    (cli.folder / "checkpoints").mkdir()
+    options = {"env": environment(cli, hub.server_port), "cwd": cli.folder, "text": True}
+    lines = subprocess.check_output([sys.executable, "-c", MISTYPED], **options).splitlines()
+    assert len(lines) == 13 and all(line.startswith("There is no folder /") for line in lines)
+    assert hub.asked == []
 
 
 def test_no_network_gets_one_line(cli, command):

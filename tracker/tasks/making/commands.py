@@ -25,4 +25,6 @@ def encode_model(
     workspace: Workspace, /, name: str, encoder: str | Path, **options: Any
 ) -> Results:
     """Make a group of models from the layers of a transformer, on the hub or in a folder."""
+    if isinstance(encoder, Path):  # as text, it could pass for a name on the hub
+        encoder = encoder.expanduser().absolute()
     return make_model(workspace, Encode, name=name, encoder=encoder, **options)

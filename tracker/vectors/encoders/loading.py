@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -88,7 +89,9 @@ def locate(encoder: str) -> tuple[str, str]:
     _require_extra()
     from huggingface_hub import resolve_revision
 
-    if not (folder := Path(encoder)).exists():
+    if not (folder := Path(os.path.expanduser(encoder))).exists():  # noqa: PTH111 (never raises)
+        if _is_plainly_a_path(encoder):  # which must not be sent to the hub
+            raise TrackerError(f"There is no folder {folder.absolute()}.")
         with loading(encoder):
             return encoder, resolve_revision(encoder).resolved
     if not (folder / "config.json").is_file():
@@ -98,6 +101,12 @@ def locate(encoder: str) -> tuple[str, str]:
         with file.open("rb") as stream:
             hashes[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
     return str(folder.resolve()), FOLDER_HASH + content_hash(hashes)
+
+
+def _is_plainly_a_path(text: str) -> bool:
+    """A name on the hub is `model` or `owner/model`, and its owner is taken not to be a folder."""
+    is_name = re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", text, re.ASCII)
+    return not is_name or text.endswith(_MODEL_FILES) or os.path.lexists(text.split("/")[0])
 
 
 def check_disk(folder: Path, values: int, remedy: str) -> None:
@@ -131,6 +140,12 @@ def _cause(error: BaseException) -> str:
             return "there is no such folder, and no such model on the hub (or it needs HF_TOKEN)"
         case errors.RevisionResolutionError() | errors.LocalEntryNotFoundError():
             return "the hub cannot be reached, and it is not in the local cache"
+        case errors.HfHubHTTPError() if error.response.status_code in (401, 403):
+            return (
+                "there is no such folder, and the hub refuses access: check the name and HF_TOKEN"
+            )
+        case errors.HfHubHTTPError():
+            return f"the hub answers {error.response.status_code} {error.response.reason_phrase}"
         case UnpicklingError():
             return "its weights are damaged, or are a pickle that holds more than tensors"
         case ValueError() if "trust_remote_code" in str(error):
