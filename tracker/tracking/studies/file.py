@@ -64,8 +64,10 @@ def read_study(workspace: Workspace, path: Path, corpus: Path | None, seed: int)
             for name, entry in tables.get(kind, {}).items():
                 for point, names in _sweep(f"{kind}.{name}.", name, entry, task):
                     options = _options(f"{kind}.{name}.", point, task, {}, ["name"], seed) | names
-                    if "encoder" in options and (path.parent / options["encoder"]).is_dir():
-                        options["encoder"] = str(path.parent / options["encoder"])
+                    # A folder, even a mistyped one, must not pass for a name on the hub.
+                    encoder = options.get("encoder")
+                    if encoder and (path.parent / encoder.split("/")[0]).is_dir():
+                        options["encoder"] = str(path.absolute().parent / encoder)
                     if "corpus" in options:
                         options["corpus"] = str(path.parent / options["corpus"])
                     elif corpus and task.needs_corpus:
