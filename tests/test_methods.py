@@ -39,12 +39,18 @@ def small_tiles(monkeypatch):
 
 
 def evaluate(model, suite, method, seed, context):
-    """The result, with the blocks of its predictions joined."""
+    return evaluate_together(model, suite, [method], seed, context)[0]
+
+
+def evaluate_together(model, suite, methods, seed, context):
     with TemporaryDirectory() as scratch:
-        found = evaluation.evaluate(
-            model, suite, method, seed, replace(context, scratch=Path(scratch))
-        )
-        predictions = Predictions(*map(np.concatenate, zip(*found.predictions(), strict=True)))
+        context = replace(context, scratch=Path(scratch))
+        return list(map(joined, evaluation.evaluate(model, suite, methods, seed, context)))
+
+
+def joined(found):
+    """A result, with the blocks of its predictions joined."""
+    predictions = Predictions(*map(np.concatenate, zip(*found.predictions(), strict=True)))
     return SimpleNamespace(**vars(found), predictions=predictions)
 
 
@@ -190,6 +196,23 @@ def test_threads_change_nothing(name, tmp_path, small_tiles):
     model, suite = awkward(4, tmp_path)
     one, five = (evaluate(model, suite, METHODS[name], 0, ComputeContext(n)) for n in (1, 5))
     np.testing.assert_equal(one.predictions, five.predictions)
+
+
+@pytest.mark.parametrize("at_once", [1, 10**6])
+@pytest.mark.parametrize("pairs, dim", [(7, 5), (50, 40), (101, 300)])
+def test_methods_computed_together_give_every_bit_that_they_give_alone(
+    pairs, dim, at_once, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("tracker.tasks.analogies.solvers.ANSWERS_AT_ONCE", at_once)
+    vectors = np.random.default_rng(pairs).normal(size=(1500, dim))
+    model = stored(tmp_path, [f"w{i}" for i in range(1500)], vectors)
+    suite = (Category("c", tuple(pair(f"w{i}", f"w{i + 700}") for i in range(pairs))),)
+    methods = [method for method in METHODS.values() if method.pairwise]
+    together = evaluate_together(model, suite, methods, 0, ComputeContext(2))
+    for method, found in zip(methods, together, strict=True):
+        alone = evaluate(model, suite, method, 0, ComputeContext())
+        np.testing.assert_equal(found.predictions, alone.predictions)
+        assert (found.scores, found.answers) == (alone.scores, alone.answers)
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -6,7 +6,7 @@ a study file, and the keyword arguments in Python.
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -162,6 +162,17 @@ class Task(ABC):
         That function is pickled, and may run on another machine. It should import what it needs
         in its body, and write only to its context's scratch folder and to caches.
         """
+
+    @property
+    def batch_key(self) -> Hashable:
+        """Runs on one model and dataset whose keys are equal, and not None, share their work."""
+        return None
+
+    @classmethod
+    def prepare_batch(cls, workspace: Workspace, tasks: Sequence[Self]) -> Computation:
+        """Like `prepare`, for tasks with one `batch_key`. The function gives a list of results."""
+        computations = [task.prepare(workspace) for task in tasks]
+        return lambda context: [compute(context) for compute in computations]
 
     @abstractmethod
     def save(

@@ -17,8 +17,8 @@ REPORT_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Computed:
-    result: Any
-    seconds: float
+    results: list[Any]  # one for each run of the batch
+    seconds: float  # each run's share
     versions: dict[str, str]
 
 
@@ -46,11 +46,10 @@ def execute(
         raise TrackerError(f"this machine cannot see {scratch}: put the store on a shared path")
     (scratch / "progress").touch()
     own = Path(mkdtemp(dir=scratch))  # Dask may run one task twice
-    result = pickle.loads(computation)(ComputeContext(threads, report, own))
+    results = pickle.loads(computation)(ComputeContext(threads, report, own))
     versions = {name: version(name) for name in ("embedding-tracker", "numpy", *libraries)}
-    return Computed(
-        result, time.monotonic() - began, versions | {"python": platform.python_version()}
-    )
+    seconds = (time.monotonic() - began) / len(results)
+    return Computed(results, seconds, versions | {"python": platform.python_version()})
 
 
 def read_progress(scratch: Path) -> float:

@@ -120,6 +120,15 @@ def claim(
         return connection.execute(taken.returning(Run)).first()
 
 
+def queued_like(
+    workspace: Workspace, run: Row[Any], only: Collection[int] | None
+) -> Sequence[Row[Any]]:
+    """The queued runs of its kind, model and dataset. One that was lost before may kill others."""
+    alike = {name: getattr(run, name) for name in ("kind", "model_id", "dataset_id")}
+    query = select(Run).filter_by(status="queued", losses=0, silences=0, **alike)
+    return workspace.db.rows(query.where(_among(only)).order_by(Run.id))
+
+
 def heartbeat(workspace: Workspace, run: Row[Any], progress: float) -> bool:
     """Renew a lease. False if the run is no longer this attempt's."""
     with _writing(workspace) as connection:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
-from sqlalchemy import Row, func, insert, select, update
+from sqlalchemy import Row, insert, select, update
 
 from tracker.errors import TrackerError
 from tracker.redaction import one_line
@@ -48,14 +48,20 @@ def work(
 
 @dataclass(eq=False)
 class _Attempt:
-    run: Row[Any]
+    """One computation, of one run or of a batch. Its runs leave as they are settled."""
+
+    runs: dict[int, Row[Any]]  # by their place in the batch
     resources: ExitStack = field(default_factory=ExitStack)
     scratch: Path | None = None
     future: Future[Computed] = field(default_factory=Future)
     show: Callable[[float], None] = lambda share: None
     gather_seconds: float = 0
     progress: float = 0
-    taken_away: bool = False  # cancelled, removed, or given to another worker
+    taken_away: set[int] = field(default_factory=set)  # cancelled, removed, or given to another
+
+    @property
+    def has_ended(self) -> bool:
+        return self.future.done() or self.taken_away >= self.runs.keys()
 
 
 class Worker:
@@ -104,20 +110,21 @@ class Worker:
 
     def _turn(self) -> bool:
         """Do what can be done now, then wait a moment. False once nothing is left."""
-        ended = [a for a in self.attempts if a.future.done() or a.taken_away]
+        ended = [attempt for attempt in self.attempts if attempt.has_ended]
         for attempt in ended:
             self.executor.release(attempt.future)
         # Next runs start before the last are saved, so that cores never wait for the database.
         while len(self.attempts) - len(ended) < self.jobs and self._start():
             pass
-        for attempt in ended:
-            self._settle(attempt)
+        if ended:  # one run a turn, for the same reason
+            self._settle(ended[0])
         for attempt in self.attempts:
             if attempt.scratch:
                 attempt.progress = max(attempt.progress, read_progress(attempt.scratch))
                 attempt.show(attempt.progress)
         if self.attempts:
-            wait([attempt.future for attempt in self.attempts], TICK_SECONDS, FIRST_COMPLETED)
+            futures = [attempt.future for attempt in self.attempts]
+            wait(futures, 0 if ended else TICK_SECONDS, FIRST_COMPLETED)
             self.mirror.tick()
             return True
         left = self._patiently(lambda: queue.pending(self.workspace, self.only))
@@ -127,22 +134,27 @@ class Worker:
         return bool(left)
 
     def _start(self) -> bool:
-        held = [attempt.run.id for attempt in self.attempts]
-        run = self._patiently(lambda: queue.claim(self.workspace, self.name, self.only, held))
-        if run is None:
+        if (run := self._claim(self.only)) is None:
             return False
-        self.attempts.append(attempt := _Attempt(run))
-        self.mirror.expect(run.id)
-        began, enter = time.monotonic(), attempt.resources.enter_context
-        attempt.show = enter(self.workspace.observer.task(f"Run {run.id}: {run.name}"))
+        self.attempts.append(attempt := _Attempt({0: run}))
+        began, enter, workspace = time.monotonic(), attempt.resources.enter_context, self.workspace
         try:
-            task = self.workspace.task_of(run)
-            attempt.scratch = enter(self.workspace.store.scratch())
-            computation = cloudpickle.dumps(self._patiently(lambda: task.prepare(self.workspace)))
+            for run_id in self._patiently(lambda: self._companions(run)):
+                if companion := self._claim([run_id]):
+                    attempt.runs[len(attempt.runs)] = companion
+            others = f", and {len(attempt.runs) - 1} more" if len(attempt.runs) > 1 else ""
+            attempt.show = enter(workspace.observer.task(f"Run {run.id}: {run.name}{others}"))
+            attempt.scratch = enter(workspace.store.scratch())
+            tasks = list(map(workspace.task_of, attempt.runs.values()))
+            computation = self._patiently(lambda: tasks[0].prepare_batch(workspace, tasks))
             threads = self.executor.threads(self._patiently(self._sharers))
             attempt.gather_seconds = time.monotonic() - began
             attempt.future = self.executor.submit(
-                execute, computation, task.libraries, attempt.scratch, threads
+                execute,
+                cloudpickle.dumps(computation),
+                tasks[0].libraries,
+                attempt.scratch,
+                threads,
             )
         except (DatabaseAway, ClusterGone):
             raise
@@ -150,21 +162,41 @@ class Worker:
             attempt.future.set_exception(error)
         return True
 
+    def _claim(self, among: Collection[int] | None) -> Row[Any] | None:
+        held = [run.id for attempt in self.attempts for run in attempt.runs.values()]
+        if run := self._patiently(lambda: queue.claim(self.workspace, self.name, among, held)):
+            self.mirror.expect(run.id)
+        return run
+
+    def _companions(self, run: Row[Any]) -> list[int]:
+        """The queued runs that share their work with this one, unless each can have a job."""
+        key = self.workspace.task_of(run).batch_key
+        if key is None or run.losses or run.silences:
+            return []
+        if queue.pending(self.workspace, self.only) <= self.jobs:
+            return []
+        alike = queue.queued_like(self.workspace, run, self.only)
+        return [other.id for other in alike if self.workspace.task_of(other).batch_key == key]
+
     def _sharers(self) -> int:
-        """How many runs this machine's cores must serve: ours to come, and other workers'."""
+        """How many computations this machine's cores must serve: ours to come, and others'."""
         on_this_machine = Run.worker.startswith(f"{socket.gethostname()}:", autoescape=True)
-        others = select(func.count()).where(
+        others = select(Run.worker, Run.model_id, Run.dataset_id).where(
             Run.status == "running", on_this_machine, Run.worker != self.name
         )
-        theirs = int(self.workspace.db.rows(others)[0][0])
-        saving = sum(attempt.future.done() for attempt in self.attempts)
-        ours = queue.pending(self.workspace, self.only) - saving
+        theirs = len(self.workspace.db.rows(others.distinct()))
+        held = sum(len(attempt.runs) for attempt in self.attempts)
+        computing = sum(not attempt.future.done() for attempt in self.attempts)
+        ours = queue.pending(self.workspace, self.only) - held + computing
         return theirs + max(1, min(self.jobs, ours))
 
     def _settle(self, attempt: _Attempt) -> None:
-        workspace, run = self.workspace, attempt.run
+        """Store the result, or the failure, of the first run that an ended attempt still has."""
+        workspace, (place, run) = self.workspace, min(attempt.runs.items())
         try:
-            if attempt.taken_away or not self._patiently(lambda: self._save(attempt)):
+            if place in attempt.taken_away or not self._patiently(
+                lambda: self._save(attempt, place)
+            ):
                 workspace.observer.note(
                     f"Run {run.id} is no longer this worker's: its result from here is refused."
                 )
@@ -176,16 +208,18 @@ class Worker:
             self._patiently(lambda: end(workspace, run, death or cause))
             if death or self.only is None:  # whoever waits for given runs reports their failures
                 workspace.observer.note(f"Run {run.id} ({run.name}): {death or cause}")
-        attempt.resources.close()
-        self.attempts.remove(attempt)
+        del attempt.runs[place]
+        if not attempt.runs:
+            attempt.resources.close()
+            self.attempts.remove(attempt)
         self.mirror.update()
 
-    def _save(self, attempt: _Attempt) -> bool:
-        run, computed, began = attempt.run, attempt.future.result(), time.monotonic()
+    def _save(self, attempt: _Attempt, place: int) -> bool:
+        run, computed, began = attempt.runs[place], attempt.future.result(), time.monotonic()
         with queue.finishing(self.workspace, run) as connection:
             if connection:
                 task = self.workspace.task_of(run)
-                metrics = task.save(self.workspace, connection, run, computed.result)
+                metrics = task.save(self.workspace, connection, run, computed.results[place])
                 for metric, value in metrics.items():
                     if value is not None:
                         row = {"run_id": run.id, "metric": metric, "value": value}
@@ -204,9 +238,10 @@ class Worker:
     def _beat(self, stopped: threading.Event) -> None:
         while not stopped.wait(min(1, self.workspace.lease_seconds / 4)):
             for attempt in list(self.attempts):
-                with suppress(TrackerError):  # the next beat may get through
-                    held = queue.heartbeat(self.workspace, attempt.run, attempt.progress)
-                    attempt.taken_away = not held
+                for place, run in list(attempt.runs.items()):
+                    with suppress(TrackerError):  # the next beat may get through
+                        if not queue.heartbeat(self.workspace, run, attempt.progress):
+                            attempt.taken_away.add(place)
 
     def _patiently(self, action: Callable[[], T]) -> T:
         """Repeat an action while the database server restarts."""

@@ -1,7 +1,9 @@
-"""One method on one model and suite, from words to scores."""
+"""Methods on one model and suite, from words to scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +13,7 @@ from tracker.compute import ComputeContext
 from tracker.tasks.analogies.methods import Method
 from tracker.tasks.analogies.outcomes import Outcome, classify_outcomes
 from tracker.tasks.analogies.pairs import Pairs
-from tracker.tasks.analogies.questions import Block, SearchResult, ask
+from tracker.tasks.analogies.questions import Block, Questions, SearchResult, ask
 from tracker.tasks.analogies.results import (
     Answer,
     CategoryScore,
@@ -21,28 +23,29 @@ from tracker.tasks.analogies.results import (
     RunResult,
     enters_mean,
 )
+from tracker.tasks.analogies.solvers import answer_by_each
 from tracker.tasks.analogies.suite import Suite
 from tracker.vectors.model import Vectors
 
-_NOTHING_FOUND = SearchResult(*(np.empty(0, dtype) for dtype in ("i4", "f8", "f8", "i4", bool)))
-
 
 def evaluate(
-    model: Vectors, suite: Suite, method: Method, seed: int, context: ComputeContext
-) -> RunResult:
-    """Answer every question of the suite, exactly. Predictions go to the scratch folder."""
-    files, matches, geometry = [], list[PairMatch](), list[Geometry]()
-    predicted, in_mean = np.zeros(len(model.vocabulary), bool), list[bool]()
-    totals = np.zeros((len(suite), 7))
-    for i, block in enumerate(ask(model, suite, method.pairwise, method.leaks, seed)):
+    model: Vectors, suite: Suite, methods: Sequence[Method], seed: int, context: ComputeContext
+) -> list[RunResult]:
+    """Answer every question of the suite, exactly. Predictions go to the scratch folder.
+
+    Several methods must all be pairwise formulas. Each gets the result that it would get alone.
+    """
+    tallies = [_Tally(model, suite) for _ in methods]
+    matches, in_mean, geometry = list[PairMatch](), list[bool](), list[Geometry]()
+    method = methods[0]
+    for block in ask(model, suite, method.pairwise, method.leaks, seed):
         first, pairs = block.first_category, block.questions.pairs
         progress = context.part(*block.progress)
-        files.append(context.scratch / f"predictions-{i}.npz")
-        predictions, sums = _predict(block, method, progress.part(0, 0.5 if method.geometry else 1))
-        np.savez(files[-1], **predictions._asdict())
-        totals[first : first + len(sums)] += sums
-        predicted[predictions.row[predictions.row >= 0]] = True
-        del predictions
+        answerable = block.questions.where(block.answerable)
+        solving = progress.part(0, 0.5 if method.geometry else 1)
+        found = answer_by_each([each.solver for each in methods], answerable, solving)
+        for tally in tallies:
+            tally.add(*_predict(block, answerable, next(found)), first, context.scratch)
         if first == len(in_mean):  # else it is a further block of a large category
             matches += _matches(pairs, first)
             each = (pairs.answerable[span] for span in pairs.spans)
@@ -51,9 +54,31 @@ def evaluate(
             from tracker.tasks.analogies.geometry import measure_geometry
 
             geometry += measure_geometry(pairs, first, progress.part(0.5, 1))
-    vocabulary, rows = model.vocabulary, np.flatnonzero(predicted)
-    answers = list(map(Answer, rows.tolist(), vocabulary.spellings(rows), vocabulary.entries(rows)))
-    return RunResult(files, matches, answers, list(map(_score, totals, in_mean)), geometry)
+    return [
+        RunResult(t.files, matches, t.answers(), list(map(_score, t.totals, in_mean)), geometry)
+        for t in tallies
+    ]
+
+
+class _Tally:
+    """What is kept of one method's blocks."""
+
+    def __init__(self, model: Vectors, suite: Suite) -> None:
+        self.files: list[Path] = []
+        self.totals = np.zeros((len(suite), 7))
+        self._vocabulary = model.vocabulary
+        self._predicted = np.zeros(len(model.vocabulary), bool)
+
+    def add(self, predictions: Predictions, sums: Floats, first: int, folder: Path) -> None:
+        self.files.append(folder / f"{uuid4().hex}.npz")
+        np.savez(self.files[-1], **predictions._asdict())
+        self.totals[first : first + len(sums)] += sums
+        self._predicted[predictions.row[predictions.row >= 0]] = True
+
+    def answers(self) -> list[Answer]:
+        rows = np.flatnonzero(self._predicted)
+        words, entries = self._vocabulary.spellings(rows), self._vocabulary.entries(rows)
+        return list(map(Answer, rows.tolist(), words, entries))
 
 
 def find_correct(
@@ -74,11 +99,9 @@ def find_correct(
     return np.concatenate(answerable), np.concatenate(correct)
 
 
-def _predict(block: Block, method: Method, context: ComputeContext) -> tuple[Predictions, Floats]:
+def _predict(block: Block, answered: Questions, found: SearchResult) -> tuple[Predictions, Floats]:
     """A block's predictions, and for each of its categories the sums that `_score` takes."""
-    questions, answerable = block.questions, block.answerable
-    answered, spans = questions.where(answerable), questions.pairs.spans
-    found = method.solver.answer(answered, context) if len(answered) else _NOTHING_FOUND
+    questions, answerable, spans = block.questions, block.answerable, block.questions.pairs.spans
 
     def for_all(values: NDArray[Any], absent: float) -> NDArray[Any]:
         everywhere = np.full(len(questions), absent, values.dtype)
@@ -89,7 +112,7 @@ def _predict(block: Block, method: Method, context: ComputeContext) -> tuple[Pre
     predictions = Predictions(
         category[questions.target],
         position[questions.target],
-        position[questions.example] if method.pairwise else np.full(len(questions), -1),
+        position[questions.example] if questions.pairwise else np.full(len(questions), -1),
         for_all(found.row, -1),
         for_all(found.score, np.nan),
         for_all(found.expected_score, np.nan),

@@ -24,7 +24,9 @@ class Products:
             cut = ceil(len(formula.example_vectors) / ROW_GROUP) * ROW_GROUP
             parts = np.split(formula.vectors.astype(precision), [cut] if len(formulas) > 1 else [])
             known = [distinct.setdefault(part.tobytes(), part) for part in parts]
-            self._shared |= {id(old) for old, new in zip(known, parts) if old is not new}
+            self._shared |= {
+                id(old) for old, new in zip(known, parts, strict=True) if old is not new
+            }
             self._parts.append(known)
 
     def of(self, tile: Floats) -> Iterator[Floats]:

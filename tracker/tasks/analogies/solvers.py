@@ -3,7 +3,7 @@
 The search is imported only when it runs: it loads numba, which listing the methods should not.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -19,6 +19,8 @@ from tracker.tasks.analogies.pairs import padded_rows, unit
 from tracker.tasks.analogies.questions import Questions, SearchResult
 
 QUERIES_AT_ONCE = 2048
+ANSWERS_AT_ONCE = 1_250_000  # questions times formulas
+_NOTHING_FOUND = SearchResult(*(np.empty(0, dtype) for dtype in ("i4", "f8", "f8", "i4", bool)))
 
 # From rows and their unit columns, (dim, rows), to their scores. NaN for what is no answer.
 Scorer: TypeAlias = Callable[[Ints, Floats], Floats]
@@ -59,6 +61,26 @@ class FormulaSolver:
 
     def scorer(self, question: Questions) -> Scorer:
         return _formula_scorer(question, self.formula(question))
+
+
+def answer_by_each(
+    solvers: Sequence[Solver], questions: Questions, context: ComputeContext
+) -> Iterator[SearchResult]:
+    """Each solver's answers. Formulas are searched for together, as many as fit in memory."""
+    formulas = [solver.formula for solver in solvers if isinstance(solver, FormulaSolver)]
+    if not len(questions):
+        yield from [_NOTHING_FOUND] * len(solvers)
+    elif len(formulas) < len(solvers):
+        yield from (solver.answer(questions, context) for solver in solvers)
+    else:
+        from tracker.tasks.analogies.search import search_together
+
+        at_once, count = max(1, ANSWERS_AT_ONCE // len(questions)), len(formulas)
+        for start in range(0, count, at_once):
+            progress = context.part(start / count, min(1, (start + at_once) / count))
+            with threadpool_limits(1, "blas"):
+                some = [formula(questions) for formula in formulas[start : start + at_once]]
+            yield from search_together(questions, some, progress, ranks=True)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A run of one analogy method on one model and suite."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -104,16 +104,29 @@ class Analogies(Evaluation):
             if block.answerable.any():
                 return
 
-    def prepare(self, workspace: Workspace) -> Computation:
-        (vectors, suite), method, seed = self.inputs(workspace), self.find_method(), self.seed
-        if self.dictionary and not has_dictionary(self.dictionary):
-            raise TrackerError(f"This worker lacks the Ukrainian dictionary: {INSTALL_UK}.")
-        plugin = self.plugin  # sent as it was hashed: a helper may have imported an older version
+    @property
+    def batch_key(self) -> Hashable:
+        """The built-in pairwise methods ask the same questions, and multiply the same vectors."""
+        if self.plugin_digest or self.method not in METHODS or not METHODS[self.method].pairwise:
+            return None
+        return self.seed, self.dictionary
 
-        def compute(context: ComputeContext) -> results.RunResult:
+    def prepare(self, workspace: Workspace) -> Computation:
+        compute = self.prepare_batch(workspace, [self])
+        return lambda context: compute(context)[0]
+
+    @classmethod
+    def prepare_batch(cls, workspace: Workspace, tasks: Sequence[Self]) -> Computation:
+        first, methods = tasks[0], [task.find_method() for task in tasks]
+        (vectors, suite), seed = first.inputs(workspace), first.seed
+        if first.dictionary and not has_dictionary(first.dictionary):
+            raise TrackerError(f"This worker lacks the Ukrainian dictionary: {INSTALL_UK}.")
+        plugin = first.plugin  # sent as it was hashed: a helper may have imported an older version
+
+        def compute(context: ComputeContext) -> list[results.RunResult]:
             from tracker.tasks.analogies.evaluation import evaluate
 
-            solve_by = query_method(plugin.load()) if plugin else method
+            solve_by = [query_method(plugin.load())] if plugin else methods
             return evaluate(vectors, suite, solve_by, seed, context)
 
         return compute
