@@ -49,7 +49,7 @@ def test_workers_that_are_killed_store_what_one_quiet_process_does(cli, short_le
     cli("run", "analogies", *models, *PAIRWISE, "--enqueue-only")
     with held_up():
         workers = [cli.spawn("worker", "--drain") for _ in range(3)]
-        until(lambda: len(cli.sql("select id from runs where status = 'running'")) == 3)
+        until(lambda: len(cli.sql("select distinct worker from runs where attempt > 0")) == 3)
         workers[0].kill()
     until(lambda: len(cli.sql("select id from runs where status = 'finished'")) > 5)
     workers[1].kill()
@@ -138,6 +138,31 @@ def test_a_run_that_kills_its_process_fails_after_three_attempts(cli):
     assert run(cli)["attempt"] == 3
     assert "3 attempts" in run(cli)["error"] and "memory" in run(cli)["error"]
     assert run(cli, 2)["status"] == "finished"
+
+
+def test_cancelling_one_run_of_a_batch_spares_the_others(cli):
+    tiny.set_up(cli)
+    with held_up():
+        command = cli.spawn(*tiny.RUN, *PAIRWISE)
+        until(lambda: len(cli.json("runs", "list", "--status", "running")) == 3)
+        cli("runs", "cancel", 1)
+    command.communicate()
+    statuses = [each["status"] for each in cli.sql("select status from runs order by id")]
+    assert statuses == ["cancelled", "finished", "finished"]
+    assert {row["method"] for row in cli.sql(PREDICTIONS)} == {"only-b", "ignore-a"}
+
+
+def test_a_run_that_was_lost_is_computed_alone(cli):
+    tiny.set_up(cli)
+    cli(*tiny.RUN, *PAIRWISE, "--enqueue-only")
+    workspace = Workspace.locate()
+    queue.lose(workspace, queue.claim(workspace, "crashed", [2], ()), "its process crashed")
+    with held_up():
+        worker = cli.spawn("worker", "--drain")
+        until(lambda: run(cli, 3)["status"] == "running")
+        assert [run(cli, i)["status"] for i in (1, 2)] == ["running", "queued"]
+    assert worker.wait(60) == 0
+    assert len(cli.sql(PREDICTIONS)) == 36
 
 
 @pytest.mark.parametrize(("deaths", "status"), [(9, "finished"), (10, "failed")])

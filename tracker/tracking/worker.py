@@ -83,7 +83,7 @@ class Worker:
     def run(self, *, drain: bool) -> None:
         """Work until drained or interrupted. Whatever is unfinished then goes back to the queue."""
         stopped = threading.Event()
-        threading.Thread(target=self._beat, args=[stopped], daemon=True).start()
+        (beating := threading.Thread(target=self._beat, args=[stopped], daemon=True)).start()
         drained = False
         try:
             with closing(self.executor):
@@ -93,7 +93,9 @@ class Worker:
             stopped.set()
             for attempt in self.attempts:
                 attempt.resources.close()
-            if not drained:
+            if drained:
+                beating.join()  # Python must not exit while it is inside the database's driver
+            else:
                 # In a thread that is not waited for long: the leases run out to the same end.
                 farewell = threading.Thread(target=self._hand_back, daemon=True)
                 farewell.start()

@@ -114,11 +114,18 @@ class _Search:
         # Right answers are scored already, so none can ever count against itself.
         excluded = self.own_rows[0], np.hstack(self.own_rows[1:])
 
+        def peaks_of(term: Floats) -> Floats:
+            """They let questions skip a tile, which pays only where many share a term."""
+            if self.questions.pairwise:
+                return np.asarray(np.fmax.reduce(term, axis=1))
+            return np.full(len(term), np.inf, precision)
+
         def step(rows: Ints, example: Floats, target: Floats) -> None:
-            peaks = np.fmax.reduce(example, axis=1), np.fmax.reduce(target, axis=1)
+            peaks = peaks_of(example), peaks_of(target)
             for term, lists in zip((example, target), excluded, strict=True):
-                columns = _columns_in_tile(lists, rows)
-                term[np.nonzero(columns >= 0)[0], columns[columns >= 0]] = kernel.EXCLUDED
+                near = np.nonzero((rows[0] <= lists) & (lists <= rows[-1]))
+                columns = _columns_in_tile(lists[near], rows)
+                term[near[0][columns >= 0], columns[columns >= 0]] = kernel.EXCLUDED
             kernel.sweep(
                 example, target, *peaks, self.formula.product, questions, rows,
                 answer.row, before, after, self.ranks, ahead, best,
