@@ -70,15 +70,15 @@ def language_of(words: Iterable[str], *, few: bool = False) -> str | None:
     # Ukrainian uses its own letters two to three times as often as Russian does.
     if having["uk"] > 2 * having["ru"]:
         return "uk"
-    return "ru" if having["ru"] or not few or _in_russian_dictionary(counts) else "other"
+    return "other" if few and not having["ru"] and _only_resemble_russian(counts) else "ru"
 
 
-def _in_russian_dictionary(words: Iterable[str]) -> bool:
-    """Whether it has two in three. It has some of the words of a related language too."""
+def _only_resemble_russian(words: Iterable[str]) -> bool:
+    """Whether its dictionary has a part of them: it has most Russian words, and no made-up ones."""
     from tracker.text.dictionary import dictionary  # which imports this module
 
     sample = re.findall(_CYRILLIC + "+", " ".join(islice(words, _SAMPLED_WORDS)))
-    return 3 * sum(map(dictionary("ru").word_is_known, sample)) >= 2 * len(sample)
+    return len(sample) / 5 < sum(map(dictionary("ru").word_is_known, sample)) < len(sample) * 2 / 3
 
 
 def _characters(*categories: str) -> str:
