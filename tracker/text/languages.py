@@ -78,7 +78,7 @@ def _only_resemble_russian(words: Iterable[str]) -> bool:
     from tracker.text.dictionary import dictionary  # which imports this module
 
     sample = re.findall(_CYRILLIC + "+", " ".join(islice(words, _SAMPLED_WORDS)))
-    return len(sample) / 5 < sum(map(dictionary("ru").word_is_known, sample)) < len(sample) * 2 / 3
+    return len(sample) / 4 < sum(map(dictionary("ru").word_is_known, sample)) < len(sample) * 2 / 3
 
 
 def _characters(*categories: str) -> str:
