@@ -1,5 +1,6 @@
 """How a written word is reduced to what decides a match."""
 
+import re
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -9,6 +10,8 @@ _STRESSED = (("\u0301", ""), ("\u0300", ""), ("ѐ", "е"), ("ѝ", "и"))
 APOSTROPHES = "’‘ʼ"
 # Characters that tell two spellings apart but not two words, each with the one that keys have.
 KEY_FOLDS = (("ё", "е"), *((apostrophe, "'") for apostrophe in APOSTROPHES))
+# Most words are their own key, which is quicker to see than to work out.
+_is_plain = re.compile("[а-яa-z0-9-]*").fullmatch
 
 
 class Word(NamedTuple):
@@ -20,6 +23,8 @@ class Word(NamedTuple):
 
 def spelling(text: str) -> str:
     """An untagged word as it is shown: NFC, lower case, no stress marks, plain spaces for `::`."""
+    if _is_plain(text):
+        return text
     text = normalize("NFC", text.lower())
     for stressed, plain in _STRESSED:
         text = text.replace(stressed, plain)
@@ -28,6 +33,8 @@ def spelling(text: str) -> str:
 
 def key(text: str) -> str:
     """The spelling with ё as е and plain apostrophes. Words with one key are the same word."""
+    if _is_plain(text):
+        return text
     text = spelling(text)
     for written, plain in KEY_FOLDS:
         text = text.replace(written, plain)

@@ -4,26 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tracker.arrays import Bools, Ints
+from tracker.arrays import Bools
+from tracker.compute import ComputeContext
 from tracker.text.keys import Word
-from tracker.vectors.model import Embedded, Vectors
+from tracker.vectors.model import Vectors
+from tracker.vectors.source import spans
 from tracker.vectors.vocabulary import Vocabulary, entry_keys
 
 
-class CutModel:
-    """The `Vectors` of some entries of a model, in their order, and without its subwords."""
-
-    has_subwords = False
+class CutModel(Vectors):
+    """Some entries of a model, in their order, and without its subwords."""
 
     def __init__(self, model: Vectors, kept: Bools) -> None:
-        rows = np.flatnonzero(kept)
-        entries = list(map(model.vocabulary.entry, rows.tolist()))
-        self.vectors, self.norms, self.dim = model.vectors[rows], model.norms[rows], model.dim
-        self.vocabulary = Vocabulary.build(entries, -model.vocabulary.ranks[rows], kept[rows])
-
-    def embed(self, words: Sequence[Word], *, unseen: bool = True) -> Embedded:
-        rows = self.vocabulary.resolve(words)
-        return Embedded(np.where(rows[:, None] < 0, 0, self.vectors[rows]), rows, rows >= 0)
+        rows, whole = np.flatnonzero(kept), model.vocabulary
+        vocabulary = Vocabulary.build(whole.entries(rows), -whole.ranks[rows], kept[rows])
+        super().__init__(vocabulary, model.vectors[rows], model.norms[rows], None)
 
     def why_unknown(self, words: Sequence[Word]) -> str:
         return "the models share too few words"
@@ -48,20 +43,9 @@ def is_top_of(part: Vectors, whole: Vectors) -> bool:
     """Whether one model is the most frequent entries of the other, as `derive --top` makes it."""
     if part.dim != whole.dim or len(part.vocabulary) >= len(whole.vocabulary):
         return False
-    ours, theirs = _by_frequency(part), _by_frequency(whole)
-    blocks = (slice(start, min(start + 1024, len(ours))) for start in range(0, len(ours), 1024))
-    return all(
-        np.array_equal(part.vectors[ours[block]], whole.vectors[theirs[block]])
-        and all(map(str.__eq__, _entries(part, ours[block]), _entries(whole, theirs[block])))
-        for block in blocks
+    ours = part.vocabulary.by_frequency()
+    theirs = whole.vocabulary.by_frequency()[: len(ours)]
+    blocks = spans(len(ours), part.dim, ComputeContext())
+    return part.vocabulary.entries(ours) == whole.vocabulary.entries(theirs) and all(
+        np.array_equal(part.vectors[ours[block]], whole.vectors[theirs[block]]) for block in blocks
     )
-
-
-def _by_frequency(model: Vectors) -> Ints:
-    rows = np.empty(len(model.vocabulary), np.int64)
-    rows[model.vocabulary.ranks - 1] = np.arange(len(rows))
-    return rows[model.vocabulary.usable[rows]]
-
-
-def _entries(model: Vectors, rows: Ints) -> list[str]:
-    return list(map(model.vocabulary.entry, rows.tolist()))

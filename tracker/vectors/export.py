@@ -29,12 +29,12 @@ def export_word2vec(model: Vectors, path: Path, context: ComputeContext) -> None
 def _chunks(model: Vectors, binary: bool, context: ComputeContext) -> Iterator[bytes]:
     # The format has no counts, and tells frequency by order.
     rows = np.argsort(model.vocabulary.ranks)
-    entries = model.vocabulary.entries()
+    entries = model.vocabulary.entries(rows)
     yield b"%d %d\n" % model.vectors.shape
     for span in spans(len(rows), model.dim, context):
         vectors = model.vectors[rows[span]]
         # A space would end the word. `::` stands for it, and gives the same key.
-        words = (_SPACE.sub("::", entries[row]).encode() for row in rows[span].tolist())
+        words = (_SPACE.sub("::", entry).encode() for entry in entries[span])
         values = map(np.ndarray.tobytes, vectors) if binary else _decimals(vectors)
         yield b"".join(b"%b %b\n" % line for line in zip(words, values, strict=True))
 

@@ -10,7 +10,7 @@ from tracker.arrays import Floats
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.vectors.formats.gensim_save import gensim_params, real_counts
-from tracker.vectors.source import Source, in_blocks, spans
+from tracker.vectors.source import Source, in_blocks, matrix_source
 from tracker.vectors.store import StoredVectors
 from tracker.vectors.subwords import Ngrams, Subwords
 
@@ -43,12 +43,11 @@ def to_keyed_vectors(model: StoredVectors) -> Any:
     """gensim's KeyedVectors, with the most frequent word first as gensim expects."""
     from gensim.models import KeyedVectors
 
-    rows, entries = np.argsort(model.vocabulary.ranks), model.vocabulary.entries()
-    keyed = KeyedVectors(model.dim)
-    keyed.add_vectors([entries[row] for row in rows], model.vectors[rows])
+    rows, keyed = np.argsort(model.vocabulary.ranks), KeyedVectors(model.dim)
+    keyed.vectors, keyed.index_to_key = model.vectors[rows], model.vocabulary.entries(rows)
+    keyed.key_to_index = {entry: row for row, entry in enumerate(keyed.index_to_key)}
     if model.counts is not None:
-        for place, count in enumerate(model.counts[rows].tolist()):
-            keyed.set_vecattr(place, "count", count)
+        keyed.expandos["count"] = model.counts[rows]
     return keyed
 
 
@@ -59,26 +58,20 @@ def _read_matrix(words: Any, matrix: Any, context: ComputeContext) -> Source:
             f"There are {len(entries):,} words, but the vectors have the shape {vectors.shape}: "
             "give a matrix with one row for each word."
         )
-    parts = spans(len(entries), max(vectors.shape[-1], 1), context)
-    return Source((entries[span], vectors[span]) for span in parts)
+    return matrix_source(entries, vectors, context)
 
 
 def _read_gensim(model: Any, context: ComputeContext) -> Source:
     keyed = getattr(model, "wv", model)
     entries = _entries([key for key in keyed.index_to_key if key is not None])
-    size = len(entries)
-    source = _read_matrix(entries, keyed.vectors[:size], context)
+    size, subwords, encoded = len(entries), None, None
     if getattr(keyed, "bucket", 0) and keyed.max_n:
         subwords = Subwords(Ngrams(keyed.min_n, keyed.max_n), keyed.vectors_ngrams)
-        source.ngrams, source.buckets = subwords.ngrams, [subwords.buckets]
-        # gensim composes fastText's word vectors only once training ends.
         encoded = [entry.encode() for entry in entries]
-        source.blocks = (
-            (entries[span], subwords.compose(encoded[span], keyed.vectors_vocab[span]))
-            for span in spans(size, keyed.vector_size, context)
-        )
-    elif hasattr(keyed, "vectors_vocab") and keyed.vectors_vocab is not None:
-        source.blocks = [(entries, keyed.vectors_vocab[:size])]
+    # gensim composes fastText's word vectors only once training ends.
+    own = getattr(keyed, "vectors_vocab", None)
+    vectors = keyed.vectors if own is None else own
+    source = matrix_source(entries, vectors, context, subwords, encoded)
     if "count" in keyed.expandos:
         source.counts = real_counts(keyed.expandos["count"][:size])
     if getattr(model, "negative", 0) and hasattr(model, "syn1neg"):

@@ -11,7 +11,7 @@ from tracker.arrays import Bools, Floats, Ints
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
 from tracker.vectors.limits import check_shape
-from tracker.vectors.subwords import Ngrams
+from tracker.vectors.subwords import Ngrams, Subwords
 from tracker.wording import examples, quoted
 
 BLOCK_BYTES = 4 << 20
@@ -48,6 +48,30 @@ def spans(rows: int, dim: int, context: ComputeContext) -> Iterator[slice]:
 def in_blocks(matrix: Floats, context: ComputeContext) -> Iterator[Floats]:
     """A matrix as blocks of rows."""
     return (matrix[span] for span in spans(len(matrix), matrix.shape[1], context))
+
+
+def matrix_source(
+    words: Sequence[str],
+    vectors: Floats,
+    context: ComputeContext,
+    subwords: Subwords | None = None,
+    to_compose: Sequence[bytes] | None = None,
+) -> Source:
+    """Words with a matrix. Where its rows lack their n-grams' share, give the words as hashed."""
+    share = len(words) / (len(words) + len(subwords.buckets)) if subwords else 1
+
+    def blocks() -> Iterator[tuple[Sequence[str], Floats]]:
+        for span in spans(len(words), max(vectors.shape[-1], 1), context.part(0, share)):
+            block = vectors[span]
+            if subwords and to_compose:
+                block = subwords.compose(to_compose[span], block)
+            yield words[span], block
+
+    source = Source(blocks())
+    if subwords:
+        source.ngrams, source.slots = subwords.ngrams, subwords.slots
+        source.buckets = in_blocks(subwords.buckets, context.part(share, 1))
+    return source
 
 
 class CheckedSource:

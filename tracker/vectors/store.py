@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,8 +16,7 @@ import numpy as np
 from tracker.arrays import Floats, Ints
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
-from tracker.text.keys import Word
-from tracker.vectors.model import Embedded
+from tracker.vectors.model import Vectors
 from tracker.vectors.source import CheckedSource, Source
 from tracker.vectors.subwords import Ngrams, Subwords
 from tracker.vectors.vocabulary import Vocabulary
@@ -45,43 +44,24 @@ class Summary:
     vocabulary_digest: str
 
 
-class StoredVectors:
-    """The `Vectors` of a folder in the store. Nothing is read from disk until it is touched.
+class StoredVectors(Vectors):
+    """The model in a folder in the store. Nothing is read from disk until it is touched.
 
     It is pickled as its folder, so handing it to another process or machine costs nothing.
     """
 
     def __init__(self, folder: Path, manifest: dict[str, Any], arrays: dict[str, Any]) -> None:
-        self.folder = folder.absolute()
         index = {name: arrays[name] for name in Vocabulary.array_names()}
-        self.vocabulary = Vocabulary(manifest["tagged"], **index)
-        self.vectors: Floats = arrays["vectors"]
-        self.norms: Floats = arrays["norms"]
+        vocabulary, subwords = Vocabulary(manifest["tagged"], **index), None
+        if ngrams := manifest["ngrams"]:
+            subwords = Subwords(Ngrams(**ngrams), arrays["buckets"], arrays.get("slots"))
+        super().__init__(vocabulary, arrays["vectors"], arrays["norms"], subwords)
+        self.folder = folder.absolute()
         self.counts: Ints | None = arrays.get("counts")  # (words,)
         self.output: Floats | None = arrays.get("output")  # (words, dim) word2vec's W_out
-        self.subwords: Subwords | None = None
-        if ngrams := manifest["ngrams"]:
-            self.subwords = Subwords(Ngrams(**ngrams), arrays["buckets"], arrays.get("slots"))
-        self.dim: int = self.vectors.shape[1]
-        self.has_subwords = self.subwords is not None
 
     def __reduce__(self) -> tuple[Callable[[Path], "StoredVectors"], tuple[Path]]:
         return open_model, (self.folder,)
-
-    def embed(self, words: Sequence[Word], *, unseen: bool = True) -> Embedded:
-        rows = self.vocabulary.resolve(words)
-        vectors = self.vectors[rows]
-        vectors[rows < 0] = 0
-        missing = [i for i in np.flatnonzero(rows < 0).tolist() if words[i].text]
-        if unseen and self.subwords and missing:
-            vectors[missing] = self.subwords.build([words[i].text for i in missing])
-        return Embedded(vectors, rows, np.asarray(vectors.any(axis=1)))
-
-    def why_unknown(self, words: Sequence[Word]) -> str:
-        # Imported here, since it loads the morphological dictionary's library.
-        from tracker.vectors.diagnosis import why_unknown
-
-        return why_unknown(self.vocabulary, words, has_subwords=self.has_subwords)
 
 
 def write_model(

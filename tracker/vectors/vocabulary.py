@@ -73,10 +73,13 @@ class Vocabulary:
         """The keys of all the words that have a match."""
         return set(compress(entry_keys(self.entries(), self.tagged), self.usable.tolist()))
 
-    def most_frequent(self, count: int) -> list[int]:
-        """The rows of the most frequent usable entries, in that order."""
+    def by_frequency(self) -> Ints:
+        """The rows of the usable entries, the most frequent first."""
         rows = np.flatnonzero(self.usable)
-        return list(map(int, rows[np.argsort(self.ranks[rows])[:count]]))
+        return rows[np.argsort(self.ranks[rows], kind="stable")]
+
+    def most_frequent(self, count: int) -> list[int]:
+        return list(self.by_frequency()[:count].tolist())
 
     def word(self, row: int) -> Word:
         """A row's entry as a plain word: `Word("нью йорк", "PROPN")`."""

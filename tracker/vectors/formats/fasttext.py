@@ -2,7 +2,6 @@
 
 import re
 import struct
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from tracker.arrays import Floats, Ints
 from tracker.vectors.formats.cursor import Cursor
 from tracker.vectors.formats.package import File, Package
 from tracker.vectors.limits import MAX_DIM, MAX_WORD_BYTES, check_shape
-from tracker.vectors.source import Source, in_blocks, spans
+from tracker.vectors.source import Source, in_blocks, matrix_source, spans
 from tracker.vectors.subwords import Ngrams, Subwords
 
 MAGIC = b"\xba\x16\x4f\x2f"  # followed by a version; the earliest files have neither
@@ -60,13 +59,13 @@ def read_fasttext(file: File, package: Package) -> Source:
         raise file.error(
             "is a supervised fastText classifier, not word vectors: add its .vec file."
         )
-    entries, size, _, _ = cursor.fields(_DICTIONARY, "header")
+    listed, size, _, _ = cursor.fields(_DICTIONARY, "header")
     check_shape(file.path, size, settings.dim)
     if versioned:
         cursor.fields("<q", "header")  # the n-grams that pruning kept, in classifiers only
-    if entries < size or min(settings) < 0:
+    if listed < size or min(settings) < 0:
         raise cursor.damaged("header")
-    words, counts = _dictionary(cursor, entries, package)
+    words, counts = _dictionary(cursor, listed, package)
 
     def matrix(rows: int, part: str) -> Floats:
         if versioned and cursor.fields("<?", part)[0]:
@@ -82,39 +81,14 @@ def read_fasttext(file: File, package: Package) -> Source:
     subwords = None
     if settings.buckets and settings.max_n >= max(1, settings.min_n):
         subwords = Subwords(Ngrams(settings.min_n, settings.max_n), inputs[size:])
-    source = word_source(file, package, words[:size], inputs[:size], subwords, compose=True)
+    entries = package.decode(file, words[:size])
+    source = matrix_source(entries, inputs[:size], package.context, subwords, words)
     source.counts = counts[:size]
     source.params = {name: getattr(settings, name) for name in _PARAMS}
     source.params["algorithm"] = "cbow" if settings.model == CBOW else "skipgram"
     # With hierarchical softmax the rows are a tree's nodes, not words.
     if settings.loss == NEGATIVE_SAMPLING:
         source.output = in_blocks(output, package.context.part(1, 1))
-    return source
-
-
-def word_source(
-    file: File,
-    package: Package,
-    words: list[bytes],
-    vectors: Floats,
-    subwords: Subwords | None,
-    *,
-    compose: bool,
-) -> Source:
-    """Words with a matrix. With `compose`, its rows still lack their share of the n-grams."""
-    share = len(words) / (len(words) + (len(subwords.buckets) if subwords else 0))
-
-    def blocks() -> Iterator[tuple[list[str], Floats]]:
-        for span in spans(len(words), vectors.shape[1], package.context.part(0, share)):
-            block = vectors[span]
-            if subwords and compose:
-                block = subwords.compose(words[span], block)
-            yield package.decode(file, words[span]), block
-
-    source = Source(blocks())
-    if subwords:
-        source.ngrams, source.slots = subwords.ngrams, subwords.slots
-        source.buckets = in_blocks(subwords.buckets, package.context.part(share, 1))
     return source
 
 

@@ -10,12 +10,11 @@ import numpy as np
 from tracker.arrays import Floats, Ints
 from tracker.errors import TrackerError
 from tracker.text.archives import FETCH_AGAIN
-from tracker.vectors.formats.fasttext import word_source
 from tracker.vectors.formats.npy import map_array
 from tracker.vectors.formats.package import File, Package
 from tracker.vectors.formats.pickles import MALFORMED, Placeholder, as_numpy, load_as_data
 from tracker.vectors.limits import MAX_BUCKETS, check_shape
-from tracker.vectors.source import Source, in_blocks
+from tracker.vectors.source import Source, in_blocks, matrix_source
 from tracker.vectors.subwords import Ngrams, Subwords
 from tracker.wording import quoted
 
@@ -124,7 +123,8 @@ def _read(root: Any, file: File, package: Package) -> Source:
 
     words = [_word(key) for key in keys[:size]]
     subwords = _subwords(model, dim)
-    source = word_source(file, package, words, vectors[:size], subwords, compose=finished is None)
+    entries, to_compose = package.decode(file, words), words if finished is None else None
+    source = matrix_source(entries, vectors, package.context, subwords, to_compose)
     source.counts = _counts(keyed, keys[:size])
     parts = keyed, model.part("vocabulary"), model.part("trainables"), model
     source.params = gensim_params(

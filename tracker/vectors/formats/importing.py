@@ -84,16 +84,16 @@ def import_model(
             format, file = _choose(path, package.files)
             source = format.read(file, package)
             source.origin = str(file.path)
-            params = _description(file, package, source.notes) | source.params
+            params = _description(file, package) | source.params
             summary = write_model(source, folder, context)
     except OSError as error:
         raise TrackerError(f"Cannot add {error.filename or path}: {error.strerror}.") from error
     if package.repaired:
-        source.notes.append(
+        package.notes.append(
             "Words with a cut or invalid character, kept with its bytes spelt out: "
             f"{len(package.repaired):,}, such as {examples(package.repaired)}."
         )
-    return ImportedModel(summary, format.name, params, source.notes)
+    return ImportedModel(summary, format.name, params, source.notes + package.notes)
 
 
 def _choose(path: Path, files: list[File]) -> tuple[Format, File]:
@@ -128,7 +128,7 @@ def _why_no_model(files: list[File]) -> str:
     return f"holds no model in a known format ({', '.join(format.name for format in FORMATS)})"
 
 
-def _description(model: File, package: Package, notes: list[str]) -> dict[str, Any]:
+def _description(model: File, package: Package) -> dict[str, Any]:
     """The description that NLPL and Navec pack beside a model."""
     for file in package.files:
         if file.path == model.path.with_name("meta.json"):
@@ -136,5 +136,5 @@ def _description(model: File, package: Package, notes: list[str]) -> dict[str, A
                 # Databases refuse NaN in JSON.
                 return dict(json.loads(file.head, parse_constant=str))
             except (ValueError, TypeError, RecursionError):
-                notes.append(f"{file.path} is not a JSON object: left out.")
+                package.notes.append(f"{file.path} is not a JSON object: left out.")
     return {}

@@ -11,7 +11,7 @@ from tracker.vectors.formats.package import File, Package
 from tracker.vectors.formats.pickles import MALFORMED, as_numpy, load_as_data
 from tracker.vectors.formats.word2vec import is_glove, read_header
 from tracker.vectors.limits import check_shape
-from tracker.vectors.source import Source, spans
+from tracker.vectors.source import Source, matrix_source
 
 _LIST_NAME = re.compile("vocab|word|token|metadata|label|key|index|itos", re.IGNORECASE)
 _LIST_SUFFIXES = {".vocab", ".words", ".txt", ".tsv", ".json", ".npy"}
@@ -24,15 +24,12 @@ def is_matrix(file: File) -> bool:
 
 def read_matrix(file: File, package: Package) -> Source:
     """Read a NumPy matrix that has a row for each word."""
-    matrix, source = map_array(file, package), Source([])
-    rows, dim = matrix.shape
-    check_shape(file.path, rows, dim)
-    words = words_beside(file, package, rows, source.notes)
-    source.blocks = ((words[span], matrix[span]) for span in spans(rows, dim, package.context))
-    return source
+    matrix = map_array(file, package)
+    check_shape(file.path, *matrix.shape)
+    return matrix_source(words_beside(file, package, len(matrix)), matrix, package.context)
 
 
-def words_beside(matrix: File, package: Package, rows: int, notes: list[str]) -> list[str]:
+def words_beside(matrix: File, package: Package, rows: int) -> list[str]:
     """The one list of so many words that is named as the matrix is, or else as such lists are."""
     on_disk = [] if package.path.is_dir() else [*package.path.parent.iterdir()]
     packed = {file.path for file in package.files if file.path.parent == matrix.path.parent}
@@ -56,7 +53,7 @@ def words_beside(matrix: File, package: Package, rows: int, notes: list[str]) ->
                 f"name the right one {matrix.stem}.vocab, beside it."
             )
         if fitting:
-            notes.append(f"Took the words from {fitting[0]}.")
+            package.notes.append(f"Took the words from {fitting[0]}.")
             # JSON and NumPy can hold half of a surrogate pair, which UTF-8 cannot.
             return [word.encode(errors="backslashreplace").decode() for word in lists[fitting[0]]]
         for path, words in lists.items():

@@ -55,6 +55,7 @@ class Package:
         self.path, self.context, self.encoding = path, context, encoding
         self._opened, self._scratch = opened, scratch
         self._packed_bytes = self._unpacked_bytes = 0
+        self.notes: list[str] = []  # for the user
         self.repaired: list[str] = []  # the words that `decode` had to spell out
         self.files: list[File] = []
         for each in sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]:

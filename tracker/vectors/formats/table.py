@@ -67,7 +67,7 @@ def read_vector_table(file: File, package: Package) -> Source:
             size = sum(
                 len(parse(*lines)[0]) for lines in line_blocks(file, package, columns.prefix)
             )
-            listed = iter(words_beside(file, package, size, source.notes))
+            listed = iter(words_beside(file, package, size))
         for words, vectors in starmap(parse, line_blocks(file, package, columns.prefix)):
             if columns.word is None:
                 yield list(islice(listed, len(words))), vectors
@@ -76,8 +76,7 @@ def read_vector_table(file: File, package: Package) -> Source:
 
     used = {columns.word, *columns.values}
     unused = [_shown(name) for place, name in enumerate(columns.header) if place not in used]
-    source = Source(blocks(), notes=count_note("Left out {}", "column", [*filter(None, unused)]))
-    return source
+    return Source(blocks(), notes=count_note("Left out {}", "column", [*filter(None, unused)]))
 
 
 def _rows(
