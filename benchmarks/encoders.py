@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from sentence_transformers import SentenceTransformer
 
 from tracker.compute import ComputeContext, cores
 from tracker.vectors.builtin import read_builtin
@@ -29,12 +28,16 @@ ROUNDS = 2
 PRODUCT_ROWS = 1024
 
 
-def sample(count):
-    """Words spread evenly over the 50,000 commonest."""
+def commonest(count):
     navec = read_builtin()
     words = [word for block, _ in navec.blocks for word in block]
-    commonest = np.argsort(-navec.counts.astype(np.int64), kind="stable")[:50_000]
-    return [words[row] for row in commonest[np.linspace(0, 49_999, count).astype(int)]]
+    return [words[row] for row in np.argsort(-navec.counts.astype(np.int64), kind="stable")[:count]]
+
+
+def sample(count):
+    """Words spread evenly over the 50,000 commonest."""
+    words = commonest(50_000)
+    return [words[row] for row in np.linspace(0, 49_999, count).astype(int)]
 
 
 def ours(encoder, words):
@@ -75,6 +78,8 @@ def products(encoder, tokens, onednn):
 
 
 def main(count=4000):
+    from sentence_transformers import SentenceTransformer
+
     words = sample(count)
     texts = [sentence.text for sentence in alone(words)]
     encoder = Encoder(Checkpoint(*locate(MINILM)), cores(), "cpu")
