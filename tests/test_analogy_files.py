@@ -154,6 +154,13 @@ def test_an_odd_first_pair_is_a_pair(tmp_path, table):
     assert len(read_analogies(saved(tmp_path / "t.csv", table)).content[0].pairs) == 7
 
 
+def test_a_header_above_merged_category_cells_is_no_category(tmp_path):
+    rows = "".join(f",{row}\n" for row in CAPITALS.split())
+    table = f"тема,страна,столица\nмир{rows}род,кот,кошка\n,лев,львица"
+    suite = read_analogies(saved(tmp_path / "t.csv", table)).content
+    assert [category.name for category in suite] == ["мир", "род"]
+
+
 def test_a_frame_s_column_names_are_never_a_pair(cli):
     frame = pd.DataFrame({"он": ["кот", "лев"], "она": ["кошка", "львица"]})
     assert Tracker().import_dataset("analogies", frame, "mine").pairs.tolist() == [2]

@@ -128,7 +128,8 @@ def _text(path: Path, data: bytes, fit: Fit, given: str | None) -> Sheet:
         split = (line.split(delimiter if delimiter != " " else None) for line in lines)
         return fit(_rows(path, enumerate(cells[:MAX_COLUMNS] for cells in split)))
 
-    fits = {delimiter: fit_of(delimiter) for delimiter in _DELIMITERS}
+    present = [each for each in _DELIMITERS if each == "\t" or each in "".join(sample)]
+    fits = {delimiter: fit_of(delimiter) for delimiter in present}
     delimiter = max(fits, key=fits.__getitem__)
     has_header = fits[delimiter] == 2
     if delimiter in (",", " ") and not has_header and (pairs := _dashed_pairs(text)):

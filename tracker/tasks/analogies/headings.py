@@ -28,7 +28,10 @@ def starts_with_header(records: Sequence[Record]) -> bool | None:
     something that the rows below it share.
     """
     if "category" in records[0].cells:
-        return first_stands_alone("category", records)
+        if first_stands_alone("category", records):
+            return True
+        if not records[1:] or records[1].cells["category"] in ("", records[0].cells["category"]):
+            return False
     first, *others = ((r.cells["source"], r.cells["target"]) for r in records[:_SAMPLED_ROWS])
     own = _traits(*first)
     shared = Counter(trait for pair in others for trait in _traits(*pair) - own)
