@@ -15,6 +15,7 @@ from tracker.tasks.analogies.suite import Category
 from tracker.tasks.probing.files import read_labels, write_labels
 from tracker.tasks.similarity.files import read_similarity, write_similarity
 from tracker.tasks.similarity.pairs import SimilarityPair
+from tracker.text import keys
 from tracker.text.keys import Word
 from tracker.text.spreadsheet import as_text, from_text
 
@@ -123,3 +124,12 @@ def test_the_spreadsheet_guard_is_reversible():
     for _ in range(5000):
         cell = "".join(rng.choices("'=-;\t\n \"а1", k=rng.randrange(7)))
         assert from_text(as_text(cell)) == cell
+
+
+def test_labels_stored_with_apostrophes_apart_are_exported(cli, monkeypatch):
+    saved(cli.folder / "l.csv", "word,label\nоб’єкт,a\nобід,b\n")
+    with monkeypatch.context() as released:
+        released.setattr(keys, "KEY_FOLDS", [("ё", "е")])
+        cli("data", "import", "labels", "l.csv", "--name", "mine")
+    cli("data", "export", "mine", "out.tsv")
+    assert (cli.folder / "out.tsv").read_text("utf-8") == "word\tlabel\nоб’єкт\ta\nобід\tb\n"

@@ -73,10 +73,9 @@ def read_labels(
 
 def write_labels(labels: LabelSet, path: Path) -> None:
     """Write a table that `read_labels` gives back exactly, but for the dictionary's flags."""
+    words = sorted(labels.words, key=_identity)  # version 0.1 put apostrophes in another order
     content = LabelSet(
-        tuple(
-            e._replace(is_homonym=False, is_proper=False, is_reflexive=False) for e in labels.words
-        )
+        tuple(e._replace(is_homonym=False, is_proper=False, is_reflexive=False) for e in words)
     )
     rows = [
         {
@@ -172,6 +171,10 @@ def _span(record: Record, word: Word, first: int) -> Span | None:
     return None
 
 
+def _identity(row: LabelledWord) -> tuple[str, str, str, Span]:
+    return key(row.word.text), row.split or "", row.sentence or "", row.span or (0, 0)
+
+
 def _merged(rows: Sequence[LabelledWord], notes: list[str]) -> tuple[LabelledWord, ...]:
     """Each word or token once, in an order that does not depend on the rows'."""
     # Two files may spell one label differently.
@@ -180,7 +183,7 @@ def _merged(rows: Sequence[LabelledWord], notes: list[str]) -> tuple[LabelledWor
     repeats = []
     for row in rows:
         row = row._replace(label=names[name_key(row.label or "")])
-        same = found[key(row.word.text), row.split or "", row.sentence or "", row.span or (0, 0)]
+        same = found[_identity(row)]
         if any(row.label == other.label for other in same):
             repeats.append(row.word.text)
         same.append(row)
