@@ -12,6 +12,8 @@ import pytest
 from dataset_files import saved
 from model_files import VECTORS
 
+from tracker.vectors.formats import package
+
 add, refusal = model_imports.add, model_imports.refusal
 
 WORDS = ["и", '"', "а,б", "глава 2", "nan", "1e5", "3.5", "ёж", "Москва", "стол"]
@@ -89,6 +91,19 @@ def test_a_matrix_or_a_table_gives_its_words_and_vectors(add, tmp_path, form):
 def test_a_table_of_scores_beside_a_model_is_not_taken_for_it(add, tmp_path, model):
     scores = {"scores.csv": "dataset,pearson,spearman\nsimlex,0.31,0.29\nhj,0.6,0.7\n"}
     assert np.array_equal(add(written(tmp_path, model | scores).parent)[0].vectors, VECTORS)
+
+
+@pytest.mark.parametrize("form", ["tabs", "Excel", "R", "title and CR", "Projector"])
+def test_rows_may_straddle_the_chunks_that_are_read(add, tmp_path, monkeypatch, form):
+    monkeypatch.setattr(package, "BLOCK_BYTES", 101)
+    model, _ = add(written(tmp_path, MODELS[form]))
+    assert model.vocabulary.entries() == WORDS
+    assert np.array_equal(model.vectors, VECTORS)
+
+
+def test_a_fault_in_a_later_chunk_is_named_by_its_line(refusal, tmp_path, monkeypatch):
+    monkeypatch.setattr(package, "BLOCK_BYTES", 101)
+    assert "line 13 ('шар')" in refusal(written(tmp_path, {"m": FRAME.to_csv() + "\nшар,1,2\n"}))
 
 
 def test_a_listed_word_that_is_cut_inside_a_letter_is_noted(add, tmp_path):

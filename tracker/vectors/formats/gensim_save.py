@@ -131,12 +131,14 @@ def _read(root: Any, file: File, package: Package) -> Source:
         {k: as_numpy(v) for p in parts for k, v in p.attributes.items() if k in _PARAMS}
     )
     if not subwords and keyed.get("ngrams"):
-        source.notes.append("Its n-gram vectors are in an early layout that is not read: left out.")
+        package.notes.append(
+            "Its n-gram vectors are in an early layout that is not read: left out."
+        )
     try:
         output = model.part("trainables").matrix("syn1neg", rows=len(keys), dim=dim)
     except _MissingArray:
         output = None
-        source.notes.append("The file of its output matrix (syn1neg) is missing: left out.")
+        package.notes.append("The file of its output matrix (syn1neg) is missing: left out.")
     if output is not None:
         source.output = in_blocks(output[:size], package.context.part(1, 1))
     return source

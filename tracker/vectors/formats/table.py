@@ -50,11 +50,10 @@ def read_vector_table(file: File, package: Package) -> Source:
     columns = _columns(file)
     assert columns
     check_shape(file.path, 1, len(columns.values))
-    dialect = {"delimiter": columns.delimiter, "newlines_in_values": True}
     layout = columns.width, columns.word or 0, columns.values, package.context.threads
 
     def parse(first: int, text: bytes) -> tuple[list[bytes], Floats]:
-        block = parse_regular(text, *layout, **dialect)
+        block = parse_regular(text, *layout, delimiter=columns.delimiter, newlines_in_values=True)
         # pyarrow takes a quotation mark after a space for a part of the word.
         if block and (columns.word is None or not any(w.startswith(b' "') for w in block[0])):
             return block
@@ -76,7 +75,8 @@ def read_vector_table(file: File, package: Package) -> Source:
 
     used = {columns.word, *columns.values}
     unused = [_shown(name) for place, name in enumerate(columns.header) if place not in used]
-    return Source(blocks(), notes=count_note("Left out {}", "column", [*filter(None, unused)]))
+    package.notes += count_note("Left out {}", "column", [*filter(None, unused)])
+    return Source(blocks())
 
 
 def _rows(
