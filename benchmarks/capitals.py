@@ -73,7 +73,16 @@ def main():
             for name, written in spellings.items():
                 lab.add_model((words, np.array([found[written(w)][i] for w in words])), name)
             lab.run_analogies(list(spellings), ["3cosavg"], ["held-out"])
-            shown = ["model", "versus_model", "value", "low", "high", "scored", "p_holm"]
+            shown = [
+                "category",
+                "model",
+                "versus_model",
+                "value",
+                "low",
+                "high",
+                "scored",
+                "p_holm",
+            ]
             print(lab.compare(list(spellings))[shown].round(3).to_string(index=False))
 
 

@@ -1,11 +1,13 @@
 """Probing an encoder's layers on tokens in their sentences."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import FileLock
 
 if not (os.getenv("CI") or (find_spec("torch") and find_spec("transformers"))):
     pytest.skip("the encoders extra is not installed", allow_module_level=True)
@@ -97,3 +99,17 @@ def test_a_layer_in_context_is_compared_with_a_static_model_on_the_same_tokens(c
     assert all(row.lemma in row.sentence.split() for row in failed.itertuples())
     assert "спит" in cli("failures", "--model", "static").stdout
     assert "cannot label words" in cli.error("label", runs.run_id["e-L1"], "кок")
+
+
+def test_a_run_that_waits_for_anothers_encoding_can_be_cancelled(layer, treebank, tmp_path):
+    def cancel(share):
+        raise InterruptedError
+
+    labels = read_labels(treebank, feature="Case").content
+    layer(1).vectors(labels, tmp_path, ComputeContext(scratch=tmp_path))
+    (cached,) = tmp_path.glob("*-L1.npy")
+    with FileLock(str(cached).replace("-L1.npy", ".lock")), ThreadPoolExecutor() as pool:
+        waiting = pool.submit(
+            layer(1).vectors, labels, tmp_path, ComputeContext(1, cancel, tmp_path)
+        )
+        assert isinstance(waiting.exception(), InterruptedError)

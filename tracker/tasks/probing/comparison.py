@@ -45,10 +45,10 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
         changed = [run for run in sources if (used[run] != shared).any()]
     if changed:
         notes.append("Every classifier learns from just the words that all the models have.")
-    if stored.lemmas.max() + 1 < stored.size:  # older folds split the forms of a lemma
-        changed += [run for run in sources if rows[run].version < LEMMA_FOLDS_VERSION]
-    if stored.unit == "tokens":  # and their sentences
+    if stored.unit == "tokens":  # older folds shared sentences
         changed += [run for run in sources if rows[run].version < TOKENS_VERSION]
+    elif stored.lemmas.max() + 1 < stored.size:  # older folds split the forms of a lemma
+        changed += [run for run in sources if rows[run].version < LEMMA_FOLDS_VERSION]
     again = {}
     try:
         if shared.any():

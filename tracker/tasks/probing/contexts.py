@@ -2,15 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from sqlalchemy import select
 
 from tracker.arrays import Floats
@@ -56,7 +56,9 @@ class EncoderLayer:
         with TemporaryDirectory(dir=context.scratch) as scratch:
             folder = cache if os.access(cache, os.W_OK) else Path(scratch)
             files = {layer: folder / f"{name}-L{layer}.npy" for layer in self.stored_layers}
-            with _locked(folder / f"{name}.lock", context):
+            # Another run may be encoding the same. Reporting raises once this one is cancelled.
+            lock = FileLock(folder / f"{name}.lock")
+            with lock.acquire(cancel_check=partial(context.report, 0)):  # type: ignore[arg-type]
                 with suppress(OSError, ValueError, EOFError):  # missing, or cut short
                     return np.asarray(np.load(files[self.layer], mmap_mode="r")[rows])
                 layers = sorted({self.layer, *(n for n in files if not files[n].exists())})
@@ -88,17 +90,3 @@ class EncoderLayer:
             context.report((done := done + len(rows)) / tokens)
         for layer in layers:
             layer.flush()
-
-
-@contextmanager
-def _locked(path: Path, context: ComputeContext) -> Iterator[None]:
-    """Wait for any other run that is encoding the same, for as long as this one is wanted."""
-    lock = FileLock(path)
-    while not lock.is_locked:
-        context.report(0)
-        with suppress(Timeout):
-            lock.acquire(timeout=0.5)
-    try:
-        yield
-    finally:
-        lock.release()

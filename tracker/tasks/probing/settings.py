@@ -6,7 +6,6 @@ from math import inf
 from pkgutil import resolve_name
 from typing import Any
 
-from tracker.errors import TrackerError
 from tracker.text.names import validate_choices
 
 
@@ -82,7 +81,4 @@ class Settings:
 
     def validate(self) -> None:
         self.find_classifier()
-        if self.features not in FEATURES:
-            raise TrackerError(
-                f"There are no features {self.features!r}: use {', '.join(FEATURES)}."
-            )
+        validate_choices("value of --features", self.features, FEATURES)

@@ -15,11 +15,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array, issparse
 from scipy.sparse.linalg import LinearOperator, cg
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.preprocessing import label_binarize
 from sklearn.svm import LinearSVC
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from tracker.arrays import Bools, Floats
 
@@ -29,7 +28,7 @@ MAX_STEPS = 200
 DIRECTIONS = 64  # in the preconditioner, which changes the time taken and not the optimum
 
 
-class NewtonSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class NewtonSVC(LinearSVC):  # type: ignore[misc]
     """`LinearSVC(C=C)` by another solver. It is deterministic, and safe to fit on many threads."""
 
     def __init__(self, C: float = 1.0, warm_start: bool = False) -> None:
@@ -52,27 +51,12 @@ class NewtonSVC(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.coef_[:, is_dense], self.coef_[:, ~is_dense] = on_dense.T, on_sparse.T
         return self
 
-    def decision_function(self, X: Any) -> Any:
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", reset=False)
-        return self.as_linear_svc().decision_function(X)
-
-    def predict(self, X: Any) -> Any:
-        check_is_fitted(self)
-        X = validate_data(self, X, accept_sparse="csr", reset=False)
-        return self.as_linear_svc().predict(X)
-
     def as_linear_svc(self) -> LinearSVC:
         """The same fitted model in scikit-learn's class, which loads without this package."""
         svc = LinearSVC(C=self.C)
         svc.coef_, svc.intercept_ = self.coef_, self.intercept_
         svc.classes_, svc.n_features_in_ = self.classes_, self.n_features_in_
         return svc
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ def in_corpus(
             spans = {}
             for start, end in _phrases(text, longest):
                 written = spelling(text[start:end])
-                row = rows.get(written, rows.get(written.replace("ё", "е")))
+                row = rows.get(written, rows.get(key(written)))
                 if row is not None and row not in spans and used[row] < contexts:
                     spans[row] = (start, end, row)
                     used[row] += 1
