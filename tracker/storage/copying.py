@@ -2,12 +2,12 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy import Column, Connection, Row, insert, select, update
+from sqlalchemy import Column, Connection, Row, Select, insert, select, update
 
 from tracker.storage.bulk import insert_rows
 from tracker.storage.tables import Base
@@ -48,27 +48,25 @@ class RowCopier:
             # A row that refers to a run is that run's. Any other goes with its first reference.
             owner = max(links, key=lambda column: links[column] == "runs")
             columns = [column for column in table.c if column is not table.autoincrement_column]
-            for their_id in sorted(self.added[links[owner]]):
-                rows = self._rows(columns, links, owner == their_id)
-                insert_rows(self._target, classes[table], [c.name for c in columns], rows)
+            new = sa.bindparam("ids", sorted(self.added[links[owner]]), literal_execute=True)
+            query = select(*columns).where(owner.in_(new)).order_by(*table.primary_key)
+            rows = self._converted(query, links)
+            insert_rows(self._target, classes[table], [c.name for c in columns], rows)
             if table.autoincrement_column is not None:
                 self._match_in_order(table, owner, links[owner])
 
-    def _rows(
-        self, columns: list[Column[Any]], links: dict[Column[Any], str], which: Any
-    ) -> Iterator[list[Any]]:
-        conversions = [
-            (i, self.ids[links[column]].__getitem__ if column in links else json.dumps)
-            for i, column in enumerate(columns)
-            if column in links or isinstance(column.type, sa.JSON)
-        ]
-        query = select(*columns).where(which).order_by(*columns[0].table.primary_key)
-        for row in self._source.execute(query, execution_options={"yield_per": BATCH_ROWS}):
-            values = list(row)
-            for i, convert in conversions:
-                if values[i] is not None:
-                    values[i] = convert(values[i])
-            yield values
+    def _converted(self, query: Select[Any], links: dict[Any, str]) -> Iterator[tuple[object, ...]]:
+        """The source's rows as the target's driver takes them, with the target's ids."""
+        found = self._source.execute(query, execution_options={"yield_per": BATCH_ROWS})
+        for batch in found.partitions():
+            values: list[Iterable[Any]] = list(zip(*batch, strict=True))
+            for i, column in enumerate(query.selected_columns):
+                if column in links:
+                    ours = {None: None, **self.ids[links[column]]}
+                    values[i] = map(ours.__getitem__, values[i])
+                elif isinstance(column.type, sa.JSON):
+                    values[i] = [None if v is None else json.dumps(v) for v in values[i]]
+            yield from zip(*values, strict=True)
 
     def _match_in_order(self, table: sa.Table, owner: Column[Any], parent: str) -> None:
         """Rows with ids of their own, such as categories, are in one order under equal parents."""
