@@ -86,7 +86,7 @@ def test_a_leaking_method_and_a_baseline_are_sorted_after_honest_ones(cli):
     honest, *others = runs
     assert honest.data.params["method"] == "only-b"
     assert [isnan(run.data.metrics["strict_accuracy"]) for run in others] == [True, True]
-    (leaking,) = (run.data.metrics for run in others if run.data.params["leaks"] == "True")
+    (leaking,) = (run.data.metrics for run in others if "leaks" in run.data.tags)
     assert leaking["unranked_strict_accuracy"] == leaking["accuracy"]
     assert leaking["accuracy"] >= honest.data.metrics["accuracy"]
 

@@ -53,9 +53,10 @@ class Contents:
 
 def of_run(db: Database, run: Row[Any], task_params: Mapping[str, object]) -> Contents:
     """`run` has the column `current` besides its own."""
-    params = {**task_params, "version": run.version, **run.traits}
+    params = {**task_params, "version": run.version}
     studies = [study for (study,) in db.rows(select(StudyRun.study).filter_by(run_id=run.id))]
     tags = {"tracker.run_id": run.id, "study": ", ".join(sorted(studies))}
+    tags |= run.traits  # as params they would be the axes that MLflow's plots open on
     tags |= {"run_tags": ", ".join(run.tags), "run_note": run.note}
     tags |= {f"version.{name}": version for name, version in (run.versions or {}).items()}
     points = []

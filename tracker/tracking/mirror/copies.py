@@ -79,7 +79,7 @@ class Copies:
         if not can_stay or copy.info.experiment_id != experiment_id:
             copy, logged = self.replace(copy, experiment_id, params), set()
 
-        copy_id, data = copy.info.run_id, copy.data
+        copy_id, info, data = copy.info.run_id, copy.info, copy.data
         for key in data.tags.keys() - tags.keys():
             if key.startswith(EDITABLE):
                 self.client.delete_tag(copy_id, key)
@@ -89,10 +89,13 @@ class Copies:
             tags=[RunTag(k, v) for k, v in tags.items() if data.tags.get(k) != v],
         )
         self.log(copy, wanted.points - logged)
-        if (copy.info.run_name, copy.info.status) != (wanted.name, wanted.status):
-            self.client.update_run(copy_id, wanted.status, wanted.name)
-        if wanted.end_time and wanted.end_time != copy.info.end_time:
-            self.client.set_terminated(copy_id, wanted.status, wanted.end_time)
+        if info.run_name != wanted.name:
+            self.client.update_run(copy_id, name=wanted.name)
+        if info.status != wanted.status or wanted.end_time not in (None, info.end_time):
+            if wanted.end_time:
+                self.client.set_terminated(copy_id, wanted.status, wanted.end_time)
+            else:
+                self.client.update_run(copy_id, wanted.status)
         return copy
 
     def log(self, copy: Copy, points: Iterable[Point]) -> None:
@@ -154,16 +157,17 @@ class Copies:
 
     def _restore(self, copy: Copy) -> None:
         self.experiments.restore(copy.info.experiment_id)
-        if self.client.get_run(copy.info.run_id).info.lifecycle_stage != "active":
+        was_deleted = copy.info.lifecycle_stage != "active"  # but its experiment may bring it back
+        if was_deleted and self.client.get_run(copy.info.run_id).info.lifecycle_stage != "active":
             self.client.restore_run(copy.info.run_id)
 
     def _points(self, copy: Copy) -> set[Point]:
-        return {
-            Point(key, logged.step, logged.value)
-            for key in copy.data.metrics
-            if key.startswith(EDITABLE) or GROUP_TAG in copy.data.tags
-            for logged in self.client.get_metric_history(copy.info.run_id, key)
-        }
+        """Those that an edit can change. Only a curve has several for one metric."""
+        metrics = copy.data.metrics
+        if GROUP_TAG not in copy.data.tags:
+            return {Point(key, 0, metrics[key]) for key in metrics if key.startswith(EDITABLE)}
+        histories = (self.client.get_metric_history(copy.info.run_id, key) for key in metrics)
+        return {Point(each.key, each.step, each.value) for found in histories for each in found}
 
     def _shows(self, copy: Copy, wanted: Contents, experiment_id: str) -> bool:
         info, data = copy.info, copy.data

@@ -21,6 +21,7 @@ from tracker.hashing import content_hash
 from tracker.redaction import one_line
 from tracker.storage.tables import RANKED_APART, RemovedRun, Run, RunMetric
 from tracker.storage.workspace import Workspace
+from tracker.task import Task
 from tracker.tracking.mirror import contents, scrubbing, target, views
 from tracker.tracking.mirror.connection import BUSY_SECONDS, open_client
 from tracker.tracking.mirror.contents import GROUP_PARAM, GROUP_TAG, Contents, Point
@@ -38,6 +39,9 @@ class Session:
         self._level_groups: set[str] = set()
         self._failures: list[str] = []
         self._is_scrubbed = False
+        self._found: dict[str, list[Copy]] = {}  # by token, if they were read ahead
+        state, current = target.state(workspace), target.is_current()
+        self._runs = select(Run, state.label("state"), current.label("current"))
 
     def update(self, own: Collection[int], backlog_seconds: float) -> None:
         """Mirror a command's own runs, and for some seconds any others that lag."""
@@ -50,6 +54,8 @@ class Session:
         Gives their number, and the ids of deleted copies whose secrets a server will not erase.
         """
         self._scrub()
+        for copy in self.copies.search(""):  # far quicker than a search for each run
+            self._found.setdefault(copy.data.tags.get(TOKEN_TAG), []).append(copy)
         count = self._mirror_all(target.is_mirrored(self.workspace), (), inf)
         return count, [copy.info.run_id for copy in scrubbing.exposed(self.copies)]
 
@@ -112,15 +118,13 @@ class Session:
         this = update(Run).filter_by(id=run_id)
         with self.db.write() as connection:
             connection.execute(this.values(mirrored=UNFINISHED))
-        state, current = target.state(self.workspace), target.is_current()
-        query = select(Run, state.label("state"), current.label("current"))
-        for run in self.db.rows(query.where(Run.id == run_id)):  # none if it was just removed
+        for run in self.db.rows(self._runs.where(Run.id == run_id)):  # none if it was just removed
             self._write(run)
             with self.db.write() as connection:  # an edit made meanwhile leaves it behind
                 connection.execute(this.filter_by(mirrored=UNFINISHED).values(mirrored=run.state))
 
     def _write(self, run: Row[Any]) -> None:
-        found = self.copies.find(run.token)
+        found = self._found.pop(run.token, None) or self.copies.find(run.token)
         if not self._is_scrubbed and any(OWNER_TAG not in copy.data.tags for copy in found):
             self._scrub()  # version 0.1 made it
             found = self.copies.find(run.token)
@@ -136,25 +140,27 @@ class Session:
         if task and task.live and copy.data.metrics.get("progress") != run.progress:
             self.copies.log(copy, [Point("progress", round(100 * run.progress), run.progress)])
         if run.status == "finished" and not self.copies.has_all_files(copy):
-            stored = self.db.rows(select(RunMetric).filter_by(run_id=run.id))
-            main: dict[str, float | None] = {row.metric: row.value for row in stored}
-            if task and run.dataset_id:
-                ranking = task.shown[0]
-                if ranking in main and any(map(run.traits.get, RANKED_APART)):
-                    main[f"unranked_{ranking}"] = main.pop(ranking)
-                main.setdefault(ranking, None)
-            self._log_scores(copy, main | {"seconds": (run.timings or {}).get("compute")})
-            if task:
-                record = task.record(self.workspace, run)
-                self._log_scores(copy, {k: v for k, v in record.metrics.items() if k not in main})
-                self.copies.upload(copy, record.artifacts)
+            self._write_results(run, task, copy)
 
-    def _log_scores(self, copy: Copy, scores: Mapping[str, float | None]) -> None:
-        """None goes as NaN, since the parallel plot would draw a missing score as the best."""
-        points = [
-            Point(contents.safe_key(k), 0, nan if v is None else v) for k, v in scores.items()
-        ]
-        self.copies.log(copy, [p for p in points if copy.data.metrics.get(p.metric) != p.value])
+    def _write_results(self, run: Row[Any], task: Task | None, copy: Copy) -> None:
+        stored = self.db.rows(select(RunMetric).filter_by(run_id=run.id))
+        scores: dict[str, float | None] = {row.metric: row.value for row in stored}
+        scores["seconds"] = (run.timings or {}).get("compute")
+        if task and run.dataset_id:
+            ranking = task.shown[0]
+            if ranking in scores and any(map(run.traits.get, RANKED_APART)):
+                scores[f"unranked_{ranking}"] = scores.pop(ranking)
+            scores.setdefault(ranking, None)
+        try:
+            if record := task and task.record(self.workspace, run):
+                scores = record.metrics | scores
+        finally:  # a fault in the details costs no main score
+            # None goes as NaN, since the parallel plot would draw a missing score as the best.
+            values = {contents.safe_key(k): nan if v is None else v for k, v in scores.items()}
+            new = [Point(k, 0, v) for k, v in values.items() if copy.data.metrics.get(k) != v]
+            self.copies.log(copy, new)
+        if record:
+            self.copies.upload(copy, record.artifacts)
 
     def _write_curves(self, params_of_runs: Iterable[Mapping[str, str]]) -> None:
         """Call it before a run's copy changes, since only that knows the group it was in."""
