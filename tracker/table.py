@@ -20,8 +20,8 @@ class Table:
     @classmethod
     def of(cls, frame: "pd.DataFrame", title: str = "", notes: Sequence[str] = ()) -> "Table":
         """A frame ready to be rendered. Its index is left out."""
-        values = frame.astype(object).where(frame.notna(), None)
-        return cls(list(frame.columns), values.to_numpy().tolist(), title, notes)
+        rows = frame.to_numpy(object, na_value=None).tolist()
+        return cls(list(frame.columns), rows, title, notes)
 
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]

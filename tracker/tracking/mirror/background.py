@@ -95,10 +95,11 @@ class Mirror:
     def _catch_up(self) -> None:
         if not (self._workspace.mirrors and target.lags(self._workspace)):
             return
-        failure = self._wait() if self._future and not self._future.done() else None
-        if (self._stale or not failure) and target.lags(self._workspace):
-            self.update()
-            failure = self._wait()
+        with self._workspace.observer.task("Logging to MLflow"):
+            failure = self._wait() if self._future and not self._future.done() else None
+            if (self._stale or not failure) and target.lags(self._workspace):
+                self.update()
+                failure = self._wait()
         if failure:
             is_refusal = isinstance(failure, target.MirrorRefused)
             remedy = "" if is_refusal else ", and `tracker sync` tries again"
