@@ -32,7 +32,7 @@ class RowCopier:
         statement = (
             update(table).filter_by(id=values.pop("id")) if "id" in values else insert(table)
         )
-        added = self._target.execute(statement.values(values).returning(table)).one()
+        added = self._target.execute(statement.returning(table), values).one()
         self.ids[table.__tablename__][row.id] = added.id
         self.added[table.__tablename__].add(row.id)
         return added

@@ -247,7 +247,11 @@ def _held(run: Row[Any]) -> ColumnElement[bool]:
 
 def _among(only: Collection[int] | None) -> ColumnElement[bool]:
     """These runs, or all that any worker can compute."""
-    return Run.traits[IN_MEMORY].as_string().is_(None) if only is None else Run.id.in_(only)
+    if only is None:
+        return Run.traits[IN_MEMORY].as_string().is_(None)
+    if only and max(only) - min(only) < len(set(only)):  # or a sweep sends every id for each run
+        return Run.id.between(min(only), max(only))
+    return Run.id.in_(only)
 
 
 def _now(connection: Connection) -> ColumnElement[float]:
