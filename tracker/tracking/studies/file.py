@@ -36,7 +36,7 @@ class Study:
     name: str
     description: str
     pull: list[str]
-    models: list[ModelTask]
+    stages: list[list[ModelTask]]  # once planned, each after those whose models it reads
     grids: list[Grid]
 
 
@@ -58,7 +58,7 @@ def read_study(workspace: Workspace, path: Path, corpus: Path | None, seed: int)
     for kind, task in workspace.tasks.items():
         types[kind] = dict[str, dict[str, Any]] if issubclass(task, ModelTask) else list[Any]
     tables = _validated("", text, types)
-    study = Study(path.stem, tables.get("description", ""), tables.get("pull", []), [], [])
+    study = Study(path.stem, tables.get("description", ""), tables.get("pull", []), [[]], [])
     for kind, task in workspace.tasks.items():
         if issubclass(task, ModelTask):
             for name, entry in tables.get(kind, {}).items():
@@ -72,7 +72,7 @@ def read_study(workspace: Workspace, path: Path, corpus: Path | None, seed: int)
                         options["corpus"] = str(path.parent / options["corpus"])
                     elif corpus and task.needs_corpus:
                         options["corpus"] = str(corpus)
-                    study.models.append(task(**options))
+                    study.stages[0].append(task(**options))
         elif issubclass(task, Evaluation):
             for number, entry in enumerate(tables.get(kind, []), 1):
                 study.grids.append(_grid(workspace, f"{kind}.{number}.", entry, task, seed))

@@ -1,7 +1,7 @@
 """Checking a whole study before any work starts, and laying out its steps."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, groupby
 from pathlib import Path
@@ -17,28 +17,22 @@ from tracker.tracking.studies.file import Grid, Study, find_study, read_study
 from tracker.vectors.catalogue import read_catalogue
 
 
-@dataclass(frozen=True)
-class Plan:
-    study: Study
-    stages: list[list[ModelTask]]  # each after those whose models it reads
-
-    def table(self) -> Table:
-        rows: list[tuple[str, str, str, int | None]] = []
-        rows += [("pull", name, "", None) for name in self.study.pull]
-        rows += [(task.kind, task.name, task.summary, 1) for task in chain(*self.stages)]
-        for grid in self.study.grids:
-            for model, group in groupby(grid.tasks, lambda task: task.model):
-                tasks = list(group)
-                datasets = ", ".join({task.dataset: None for task in tasks})
-                methods = ", ".join({task.method_label: None for task in tasks})
-                what = f"{datasets} x {methods}" if methods else datasets
-                rows.append((tasks[0].kind, model, what, len(tasks)))
-        rows = list(dict.fromkeys(rows))
-        total = f"{sum(row[3] or 0 for row in rows)} runs. Those that have finished are reused."
-        return Table(["step", "model", "what", "runs"], rows, self.study.description, [total])
+def list_steps(study: Study) -> Table:
+    rows: list[tuple[str, str, str, int | None]] = [("pull", name, "", None) for name in study.pull]
+    rows += [(task.kind, task.name, task.summary, 1) for task in chain(*study.stages)]
+    for grid in study.grids:
+        for model, group in groupby(grid.tasks, lambda task: task.model):
+            tasks = list(group)
+            datasets = ", ".join({task.dataset: None for task in tasks})
+            methods = ", ".join({task.method_label: None for task in tasks})
+            what = f"{datasets} x {methods}" if methods else datasets
+            rows.append((tasks[0].kind, model, what, len(tasks)))
+    rows = list(dict.fromkeys(rows))
+    total = f"{sum(row[3] or 0 for row in rows)} runs. Those that have finished are reused."
+    return Table(["step", "model", "what", "runs"], rows, study.description, [total])
 
 
-def make_plan(workspace: Workspace, name: str | Path, corpus: Path | None, seed: int) -> Plan:
+def make_plan(workspace: Workspace, name: str | Path, corpus: Path | None, seed: int) -> Study:
     """Read a study and check all that can be checked. Nothing is written."""
     path = find_study(name)
     try:
@@ -47,15 +41,15 @@ def make_plan(workspace: Workspace, name: str | Path, corpus: Path | None, seed:
         raise TrackerError(f"{path.name}: {error}") from None
 
 
-def _check(workspace: Workspace, study: Study) -> Plan:
+def _check(workspace: Workspace, study: Study) -> Study:
     """Go through the steps in order, with the models and groups that each will find."""
-    if not (study.pull or study.models or study.grids):
+    if not (study.pull or study.stages[0] or study.grids):
         raise TrackerError("It has no steps.")
     made = validate_choices("catalogue model", study.pull, read_catalogue())
     shapes = dict.fromkeys(study.pull) | model_shapes(workspace)
     groups = model_groups(workspace, with_vectors=True)
     stages = []
-    for stage in _stages(study.models):
+    for stage in _stages(*study.stages):
         stages.append([each for task in stage for each in task.expand(groups)])
         for task in stages[-1]:
             task.check(workspace, shapes)
@@ -75,7 +69,7 @@ def _check(workspace: Workspace, study: Study) -> Plan:
     for grid in grids:
         for evaluation in grid.tasks:
             evaluation.check(workspace, shapes)
-    return Plan(replace(study, grids=grids), stages)
+    return replace(study, stages=stages, grids=grids)
 
 
 def _expanded(grid: Grid, groups: Groups) -> Grid:
@@ -88,15 +82,12 @@ def _expanded(grid: Grid, groups: Groups) -> Grid:
 
 
 def _stages(tasks: list[ModelTask]) -> list[list[ModelTask]]:
-    def needs(task: ModelTask) -> list[int]:
-        return [
-            i
-            for i, other in enumerate(tasks)
-            for name in task.models
-            if name in (other.name, other.model_group, other.sweep, *other.makes({}))
-        ]
-
-    order = TopologicalSorter({i: needs(task) for i, task in enumerate(tasks)})
+    makers = defaultdict(list)
+    for i, task in enumerate(tasks):
+        for name in (task.name, task.model_group, task.sweep, *task.makes({})):
+            makers[name].append(i)
+    needs = ([i for name in task.models for i in makers[name]] for task in tasks)
+    order = TopologicalSorter(dict(enumerate(needs)))
     try:
         order.prepare()
     except CycleError as error:

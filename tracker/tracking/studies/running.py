@@ -19,7 +19,8 @@ from tracker.tracking import queue
 from tracker.tracking.batch import failures, follow_up, results, work_off
 from tracker.tracking.listing import runs_table
 from tracker.tracking.requests import check_seed
-from tracker.tracking.studies.plan import Plan, make_plan
+from tracker.tracking.studies.file import Study
+from tracker.tracking.studies.plan import list_steps, make_plan
 
 
 def run_study(
@@ -39,7 +40,7 @@ def run_study(
         set_up(workspace)
     plan = make_plan(workspace, study, Path(corpus) if corpus else None, seed)
     if dry_run:
-        return Results(steps := plan.table(), [steps])
+        return Results(steps := list_steps(plan), [steps])
     set_up(workspace)
     return _StudyRunner(workspace, plan, enqueue_only).run()
 
@@ -47,20 +48,20 @@ def run_study(
 @dataclass
 class _StudyRunner:
     workspace: Workspace
-    plan: Plan
+    study: Study
     enqueue_only: bool
     missing: set[str] = field(default_factory=set)  # models that failed, or are still in the queue
     failures: list[str] = field(default_factory=list)
 
     def run(self) -> Results:
-        workspace, study = self.workspace, self.plan.study
+        workspace, study = self.workspace, self.study
         for name in study.pull:
             try:
                 pull_model(workspace, name)
             except (TrackerError, OSError) as error:
                 self.failures.append(f"{name}: {error}")
                 self.missing.add(name)
-        for stage in self.plan.stages:
+        for stage in study.stages:
             self._make(stage)
         tables: dict[tuple[str, str], list[int]] = defaultdict(list)
         for grid in study.grids:
@@ -91,7 +92,7 @@ class _StudyRunner:
         if self.missing.isdisjoint(tasks[0].models):
             try:
                 resolved = [task.resolve(self.workspace) for task in tasks]
-                return queue.enqueue(self.workspace, resolved, self.plan.study.name)
+                return queue.enqueue(self.workspace, resolved, self.study.name)
             except (TrackerError, OSError) as error:
                 self.failures.append(f"{model}: {error}")
         return []
