@@ -20,7 +20,7 @@ def show_run(workspace: Workspace, run_id: int) -> Table:
     stored, facts = require_run(workspace, run_id), describe_run(workspace, run_id)
     is_repeatable = stored.kind in workspace.tasks and IN_MEMORY not in stored.traits
     command = _command(workspace.task_of(stored)) if is_repeatable else None
-    return Table([*facts.columns, "command"], [[*row, command] for row in facts.rows])
+    return Table([*facts, "command"], [[*facts.values(), command]])
 
 
 def _command(task: Task) -> str | None:

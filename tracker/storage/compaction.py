@@ -2,8 +2,8 @@
 
 import json
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,21 +73,20 @@ def _shrink(workspace: Workspace, dry_run: bool) -> int | None:
 
 def _plan(workspace: Workspace, forget_others: bool) -> _Plan:
     store, db = workspace.store, workspace.db
-    needed, others, is_busy = set(), set(store.owners.glob("*")), store.is_busy()
+    needed, own, is_busy = set(), set(), store.is_busy()
     if db.exists():
         with db.read() as connection:
-            needed = db.owner.references(connection)
+            needed, own = db.owner.references(connection), {db.owner.marks}
         if is_busy:  # a file is put in place just before its row is committed
             needed |= db.owner.marked()
-        others.discard(db.owner.marks)
+    others = set(store.owners.glob("*")) - own
     gone = {marks: address for marks in others if (address := _gone(workspace, marks))}
-    held = {mark.name for marks in others - set(gone) for mark in marks.iterdir()}
-    unneeded = [item for item in store.items() if item not in needed]
-    theirs = [item for item in unneeded if item.name in held or store.has_old_mark(item)]
-    unheld = unneeded if forget_others else [item for item in unneeded if item not in theirs]
+    unneeded = set(store.items()) - needed
+    theirs = set() if forget_others else unneeded & store.held(ignoring={*own, *gone})
+    unheld = unneeded - theirs
 
     notes = [f"This database is gone: {address}." for address in sorted(gone.values())]
-    if theirs and not forget_others:
+    if theirs:
         notes.append(
             f"Other databases hold {_megabytes(theirs):,.1f} MB, which stay. If none of them is "
             "needed any more, --forget-others frees that too."
@@ -129,16 +128,13 @@ def _gone(workspace: Workspace, marks: Path) -> str | None:
 @contextmanager
 def _nothing_being_stored(workspace: Workspace) -> Iterator[None]:
     """A model's files are put in place before its row is committed, under these locks."""
-    if workspace.db.exists():
-        with workspace.db.write() as connection:
-            postgres.advisory_lock(connection, "models")
-            with workspace.store.lock("models"):
-                yield
-    else:
-        with workspace.store.lock("models"):
-            yield
+    with ExitStack() as locks:
+        if workspace.db.exists():
+            postgres.advisory_lock(locks.enter_context(workspace.db.write()), "models")
+        locks.enter_context(workspace.store.lock("models"))
+        yield
 
 
-def _megabytes(places: list[Path]) -> float:
+def _megabytes(places: Iterable[Path]) -> float:
     files = (file for place in places for file in (place, *place.rglob("*")) if file.is_file())
     return sum(file.stat().st_size for file in files) / 1e6

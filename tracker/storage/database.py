@@ -67,7 +67,8 @@ class Database:
     @cached_property
     def owner(self) -> Owner:
         with self._transaction() as connection:
-            return Owner.of(connection, self._store, str(self), self.file)
+            identity = (self.file.stat().st_ino,) if self.file else postgres.identity(connection)
+        return Owner(self._store, str(self), self.file, identity)
 
     def read(self) -> AbstractContextManager[Connection]:
         self._require()

@@ -13,12 +13,11 @@ import socket
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
 from tracker.hashing import content_hash
-from tracker.storage import postgres
 from tracker.storage.store import Store
 from tracker.storage.tables import Run, StoredModel
 from tracker.text.writing import publish
@@ -36,11 +35,6 @@ class Owner:
     # What a move or a new name keeps and a copy does not: a file's inode, or on Postgres the
     # numbers of the server and the database, and the schema.
     identity: tuple[int | str, ...]
-
-    @classmethod
-    def of(cls, connection: Connection, store: Store, address: str, file: Path | None) -> Self:
-        identity = (file.stat().st_ino,) if file else postgres.identity(connection)
-        return cls(store, address, file, identity)
 
     def id_at(self, place: Path | None) -> str:
         """This database's name in the store or MLflow at `place`; None stands for a server.
@@ -98,25 +92,21 @@ class Owner:
         classifiers = map(self.store.classifier, connection.scalars(select(Run.token)))
         return {*models, *classifiers} & set(self.store.items())
 
-    def release(self, connection: Connection, items: list[Path], *, temporary: bool) -> list[Path]:
+    def release(self, connection: Connection, items: list[Path], *, temporary: bool) -> set[Path]:
         """Delete those items that nobody refers to any more. Gives the ones left for `compact`.
 
         `temporary` ones were never meant to stay, so no copy of the database can count on them.
         """
-        unused = []
         with self.store.lock("models"):
-            for item in set(items) - self.references(connection):
+            unused = set(items) - self.references(connection)
+            for item in unused:
                 (self.marks / item.name).unlink(missing_ok=True)
-                if item.exists() and not self._is_held(item):
-                    unused.append(item)
+            unused = set(filter(Path.exists, unused)) - self.store.held()
             if not temporary and self._may_have_unopened_copy():
                 return unused
             for item in unused:
                 delete(item)
-        return []
-
-    def _is_held(self, item: Path) -> bool:
-        return any(self.store.owners.glob(f"*/{item.name}")) or self.store.has_old_mark(item)
+        return set()
 
     def _note_location(self) -> None:
         """Save what `compact` needs to find out whether this database still exists."""

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,9 +39,12 @@ class Store:
     def old_marks(self) -> Iterator[Path]:
         return self.root.glob("models/*/holders/*")
 
-    def has_old_mark(self, item: Path) -> bool:
-        """Version 0.1 marked only models, so a database that still does may hold any classifier."""
-        return any(item.is_file() or item in mark.parents for mark in self.old_marks())
+    def held(self, ignoring: Collection[Path] = ()) -> set[Path]:
+        """The items that any database has marked, apart from those with these folders of marks."""
+        names = {mark.name for mark in self.owners.glob("*/*") if mark.parent not in ignoring}
+        names |= (old := {mark.parent.parent.name for mark in self.old_marks()})
+        # Version 0.1 marked only models, so a database that still does may hold any classifier.
+        return {item for item in self.items() if item.name in names or (old and item.is_file())}
 
     def model(self, digest: str) -> Path:
         return self.root / "models" / digest

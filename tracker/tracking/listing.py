@@ -28,8 +28,8 @@ def runs_table(workspace: Workspace, *filters: ColumnElement[bool]) -> Table:
     return workspace.db.table(select(*columns).where(*filters).order_by(Run.id))
 
 
-def describe_run(workspace: Workspace, run_id: int) -> Table:
-    """One row with all that is recorded of a run."""
+def describe_run(workspace: Workspace, run_id: int) -> dict[str, object]:
+    """All that is recorded of a run."""
     run = require_run(workspace, run_id)._asdict()
     facts = {
         name: run[name]
@@ -41,8 +41,7 @@ def describe_run(workspace: Workspace, run_id: int) -> Table:
     facts |= {name: _in_utc(run[name]) for name in ("created_at", "started_at", "finished_at")}
     facts |= {name: value for name, value in run["spec"].items() if value not in ([], None, "")}
     facts |= {f"{step}_seconds": seconds for step, seconds in (run["timings"] or {}).items()}
-    facts |= {f"{name}_version": version for name, version in (run["versions"] or {}).items()}
-    return Table(list(facts), [list(facts.values())])
+    return facts | {f"{name}_version": version for name, version in (run["versions"] or {}).items()}
 
 
 def _in_utc(moment: datetime | None) -> str | None:

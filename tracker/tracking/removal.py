@@ -32,8 +32,8 @@ def remove_run(workspace: Workspace, run_id: int, confirm: Confirm | None = None
             "with `tracker models remove`."
         )
     going = Run.id == run_id
-    _ask(workspace, confirm, going, "This run goes, with its predictions and scores:")
-    _remove(workspace, going, [delete(Run).where(going)])
+    title = "This run goes, with its predictions and scores:"
+    _remove(workspace, confirm, title, going, [delete(Run).where(going)])
 
 
 def remove_model(
@@ -60,11 +60,9 @@ def remove_model(
     derived = [run.name for run in workspace.db.rows(making) if run.spec.get("parent") in names]
     notes = [f"Derived from it, and kept: {', '.join(derived)}."] if derived else []
     subject = f"model {name}" if names == [name] else f"group {name} ({', '.join(names)})"
-    _ask(workspace, confirm, going, f"The {subject} goes, with its files and these runs:", *notes)
-    folders = [workspace.store.model(model.digest) for model in models]
-    _remove(
-        workspace, going, [passing, delete(StoredModel).where(StoredModel.id.in_(ids))], folders
-    )
+    title = f"The {subject} goes, with its files and these runs:"
+    statements = passing, delete(StoredModel).where(StoredModel.id.in_(ids))
+    _remove(workspace, confirm, title, going, statements, models, notes)
 
 
 def free_checkpoint(workspace: Workspace, name: str) -> None:
@@ -73,22 +71,18 @@ def free_checkpoint(workspace: Workspace, name: str) -> None:
 
 
 def _free_vectors(workspace: Workspace, models: list[Row[Any]], *, temporary: bool) -> None:
-    with workspace.db.write() as connection:
-        for model in models:
-            words = model.vocabulary_digest or _vocabulary_digest(workspace, model)
-            freed = update(StoredModel).filter_by(id=model.id)
-            connection.execute(freed.values(has_vectors=False, vocabulary_digest=words))
-    folders = [workspace.store.model(model.digest) for model in models]
-    _release_files(workspace, folders, temporary=temporary)
-
-
-def _vocabulary_digest(workspace: Workspace, model: Row[Any]) -> str | None:
-    """What lets `compare` test a model without its vectors. None if they are damaged."""
     from tracker.vectors.store import DamagedModel, open_model
 
-    with suppress(DamagedModel):
-        return open_model(workspace.store.model(model.digest)).vocabulary.digest()
-    return None
+    folders = [workspace.store.model(model.digest) for model in models]
+    with workspace.db.write() as connection:
+        for model, folder in zip(models, folders, strict=True):
+            # The digest lets `compare` test a model without its vectors.
+            words = model.vocabulary_digest
+            with suppress(DamagedModel):
+                words = words or open_model(folder).vocabulary.digest()
+            freed = update(StoredModel).filter_by(id=model.id)
+            connection.execute(freed.values(has_vectors=False, vocabulary_digest=words))
+    _release_files(workspace, folders, temporary=temporary)
 
 
 def remove_dataset(workspace: Workspace, name: str, confirm: Confirm | None = None) -> None:
@@ -97,28 +91,21 @@ def remove_dataset(workspace: Workspace, name: str, confirm: Confirm | None = No
     datasets = (Dataset.name == name) | (Dataset.origin == PART_OF + name)
     going = Run.dataset_id.in_(select(Dataset.id).where(datasets))
     title = f"The dataset {name} goes, with all its revisions and these runs:"
-    _ask(workspace, confirm, going, title)
-    _remove(workspace, going, [delete(Dataset).where(datasets)])
-
-
-def _ask(
-    workspace: Workspace,
-    confirm: Confirm | None,
-    runs: ColumnElement[bool],
-    title: str,
-    *notes: str,
-) -> None:
-    if confirm:
-        confirm(replace(runs_table(workspace, runs), title=title, notes=notes))
+    _remove(workspace, confirm, title, going, [delete(Dataset).where(datasets)])
 
 
 def _remove(
     workspace: Workspace,
+    confirm: Confirm | None,
+    title: str,
     runs: ColumnElement[bool],
-    statements: list[Executable],
-    folders: Sequence[Path] = (),
+    statements: Sequence[Executable],
+    models: Sequence[Row[Any]] = (),
+    notes: Sequence[str] = (),
 ) -> None:
-    """Execute statements that delete these runs, if only by the database's cascade."""
+    """Ask, then execute statements that delete these runs, if only by the database's cascade."""
+    if confirm:
+        confirm(replace(runs_table(workspace, runs), title=title, notes=notes))
     with Mirror(workspace):
         with workspace.db.write() as connection:
             advisory_lock(connection, "enqueue")
@@ -129,7 +116,7 @@ def _remove(
                 connection.execute(statement)
         # Files go last: a crash here leaves a spare file, never a row without its file.
         files = [workspace.store.classifier(run.token) for run in removed]
-        _release_files(workspace, [*files, *folders])
+        _release_files(workspace, files + [workspace.store.model(each.digest) for each in models])
 
 
 def _release_files(workspace: Workspace, files: list[Path], *, temporary: bool = False) -> None:

@@ -1,9 +1,8 @@
 """Opening MLflow. Left to itself, it migrates any older store that it is pointed at."""
 
 import shutil
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -15,6 +14,7 @@ from alembic.script import ScriptDirectory
 from mlflow import MlflowClient
 from sqlalchemy import Connection, NullPool, create_engine, text, update
 
+from tracker.storage import sqlite
 from tracker.storage.tables import Run
 from tracker.storage.workspace import Workspace
 from tracker.text.writing import publish
@@ -94,8 +94,7 @@ def _create(workspace: Workspace, file: Path) -> None:
 
 def _upgrade(file: Path, revision: str) -> None:
     with _draft_of(file) as draft:
-        with closing(sqlite3.connect(file)) as old, closing(sqlite3.connect(draft)) as new:
-            old.backup(new)
+        sqlite.back_up(file, draft)
         shutil.copymode(file, draft)
         shutil.copy(draft, file.with_name(f"{file.name}.{revision}.bak"))
         mlflow.db.upgrade.main([target.file_uri(draft)], standalone_mode=False)
