@@ -1,5 +1,8 @@
 """Intervals and tests: against textbook values, against other libraries, and by simulation."""
 
+from collections import namedtuple
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -7,21 +10,37 @@ from scipy.special import ndtri
 from sklearn.metrics import f1_score
 
 from tracker.analysis import statistics
-from tracker.analysis.statistics import Questions
+
+Questions = namedtuple("Questions", "target example")
+Interval = namedtuple("Interval", "value low high")
+
+
+def interval_of(scores, i):
+    return Interval(*scores.intervals[i])
+
+
+def difference_of(scores):
+    """The first score minus the second, and its p-value."""
+    *interval, p = scores.differences(np.array([0]), np.array([1]))[0]
+    return Interval(*interval), p
 
 
 def every_question(pairs):
     return Questions(*np.nonzero(~np.eye(pairs, dtype=bool)))
 
 
+def grid(hits, asked):
+    square = np.zeros([asked.target.max() + 1] * 2, bool)
+    square[asked] = hits
+    return square
+
+
 def pairwise(hits, asked):
-    targets = np.ones(asked.target.max() + 1, bool)
-    return statistics.accuracy(list(hits), np.ones(len(hits), bool), asked, targets)
+    return statistics.accuracy([grid(each, asked) for each in hits], grid(True, asked))
 
 
 def by_set(*hits):
-    nothing, targets = Questions(*np.empty((2, 0), int)), np.ones(len(hits[0]), bool)
-    return statistics.accuracy(np.array(hits, bool), np.zeros(len(hits), bool), nothing, targets)
+    return statistics.accuracy(np.array(hits, bool)[..., None], np.ones((len(hits[0]), 1), bool))
 
 
 def two_equal_models(rng, asked, accuracy, noise):
@@ -56,8 +75,8 @@ def test_pairwise_intervals_cover_and_equal_models_are_rarely_told_apart(
 ):
     rng, asked = np.random.default_rng(1), every_question(pairs)
     found = [pairwise(two_equal_models(rng, asked, accuracy, noise), asked) for _ in range(trials)]
-    coverage = np.mean([covers(each.interval(i), accuracy) for each in found for i in (0, 1)])
-    different = np.mean([each.difference(0, 1)[1] < 0.05 for each in found])
+    coverage = np.mean([covers(interval_of(each, i), accuracy) for each in found for i in (0, 1)])
+    different = np.mean([difference_of(each)[1] < 0.05 for each in found])
     print(f"{pairs} pairs at {accuracy}: coverage {coverage:.3f}, told apart {different:.3f}")
     assert 0.93 <= coverage <= (0.99 if accuracy == 0.5 else 1)
     assert different <= 0.06
@@ -66,7 +85,7 @@ def test_pairwise_intervals_cover_and_equal_models_are_rarely_told_apart(
 @pytest.mark.parametrize("accuracy", [0.05, 0.5, 0.95])
 @pytest.mark.parametrize("pairs", [23, 100, 400])
 def test_set_methods_get_wilsons_interval(pairs, accuracy):
-    intervals = [by_set(np.arange(pairs) < hits).interval(0) for hits in range(pairs + 1)]
+    intervals = [interval_of(by_set(np.arange(pairs) < hits), 0) for hits in range(pairs + 1)]
     chances = stats.binom.pmf(range(pairs + 1), pairs, accuracy)
     assert 0.93 <= chances @ [covers(interval, accuracy) for interval in intervals] <= 0.99
     for hits in (0, round(pairs * accuracy), pairs):
@@ -76,7 +95,7 @@ def test_set_methods_get_wilsons_interval(pairs, accuracy):
 
 def test_set_methods_get_mcnemars_exact_test():
     first, second = [1] * 9 + [0] * 2 + [1] * 5 + [0] * 4, [0] * 9 + [1] * 7 + [0] * 4
-    interval, p = by_set(first, second).difference(0, 1)
+    interval, p = difference_of(by_set(first, second))
     assert p == pytest.approx(stats.binomtest(2, 11).pvalue)
     error = np.sqrt(12 - 7**2 / 22) / 22  # Agresti and Min's formula
     reach = stats.t.ppf(0.975, 19) * error
@@ -98,24 +117,24 @@ def test_no_interval_has_zero_width(pairs, hit):
         statistics.weighted_f1(np.arange(pairs), np.tile((np.arange(pairs) + hit) % pairs, (2, 1))),
         statistics.spearman(ranks, np.array([ranks, ranks]) * (1 if hit else -1)),
     ):
-        gap, p = scores.difference(0, 1)
+        gap, p = difference_of(scores)
         assert gap.low < -0.01 and gap.value == 0 and gap.high > 0.01 and p == 1
-        value, low, high = scores.interval(0)
+        value, low, high = interval_of(scores, 0)
         assert scores.lowest <= low <= value <= high <= 1 and high - low > 0.01
 
 
 def test_a_real_lead_is_found(noise):
     rng, asked = np.random.default_rng(2), every_question(100)
     better, worse = (two_equal_models(rng, asked, p, noise)[0] for p in (0.6, 0.4))
-    interval, p = pairwise([better, worse], asked).difference(0, 1)
+    interval, p = difference_of(pairwise([better, worse], asked))
     assert p < 0.001 and interval.low > 0 and covers(interval, 0.2)
 
 
 def test_a_set_method_meets_a_pairwise_one_in_each_target():
     asked, right = every_question(100), np.arange(100) % 2 == 0
-    kinds, targets = np.array([False, True]), np.ones(100, bool)
+    every = grid(True, asked)
     same, opposite = (
-        statistics.accuracy([right, hits[asked.target]], kinds, asked, targets).difference(0, 1)[0]
+        difference_of(statistics.accuracy([right[:, None], every & hits[:, None]], every))[0]
         for hits in (right, ~right)
     )
     assert same.value == opposite.value == 0
@@ -136,8 +155,10 @@ def test_the_mean_over_categories_covers(noise):
         )
         for _ in range(300)
     ]
-    assert 0.93 <= np.mean([covers(m.interval(i), 0.575) for m in means for i in (0, 1)]) <= 0.99
-    assert np.mean([mean.difference(0, 1)[1] < 0.05 for mean in means]) <= 0.06
+    assert (
+        0.93 <= np.mean([covers(interval_of(m, i), 0.575) for m in means for i in (0, 1)]) <= 0.99
+    )
+    assert np.mean([difference_of(mean)[1] < 0.05 for mean in means]) <= 0.06
 
 
 @pytest.mark.parametrize("set_method", [False, True])
@@ -153,7 +174,7 @@ def test_equal_models_are_rarely_told_apart_when_one_category_holds_all_the_nois
         noisy = (pairwise(two_equal_models(rng, small, 0.5, noise), small) for _ in range(2000))
     names = [np.arange(12), *(40 * i + np.arange(40) for i in range(1, 6))]
     means = [statistics.mean_over([each, *[quiet] * 5], names) for each in noisy]
-    different = np.mean([mean.difference(0, 1)[1] < 0.05 for mean in means])
+    different = np.mean([difference_of(mean)[1] < 0.05 for mean in means])
     print(f"one noisy category of six: told apart {different:.3f}")
     assert different <= 0.055
     assert np.median([mean.freedom[0, 1] for mean in means]) == pytest.approx(11)
@@ -169,16 +190,18 @@ def test_degrees_of_freedom_are_welchs_for_two_categories():
 
 def test_a_category_repeated_adds_no_certainty():
     category, words = by_set(np.arange(100) < 50), np.arange(100)
-    again = statistics.mean_over([category, category], [words, words]).interval(0)
-    fresh = statistics.mean_over([category, category], [words, words + 100]).interval(0)
-    assert again == pytest.approx(category.interval(0))
-    assert fresh == pytest.approx(by_set(np.arange(200) < 100).interval(0))
+    again = interval_of(statistics.mean_over([category, category], [words, words]), 0)
+    fresh = interval_of(statistics.mean_over([category, category], [words, words + 100]), 0)
+    assert again == pytest.approx(interval_of(category, 0))
+    assert fresh == pytest.approx(interval_of(by_set(np.arange(200) < 100), 0))
 
 
 def check_by_simulation(draw, truth):
     found = [draw() for _ in range(500)]
-    assert 0.93 <= np.mean([covers(s.interval(i), truth) for s in found for i in (0, 1)]) <= 0.98
-    assert np.mean([scores.difference(0, 1)[1] < 0.05 for scores in found]) <= 0.06
+    assert (
+        0.93 <= np.mean([covers(interval_of(s, i), truth) for s in found for i in (0, 1)]) <= 0.98
+    )
+    assert np.mean([difference_of(scores)[1] < 0.05 for scores in found]) <= 0.06
 
 
 def test_weighted_f1():
@@ -191,7 +214,7 @@ def test_weighted_f1():
 
     labels, predicted = words(200_000)
     truth = f1_score(labels, predicted[0], average="weighted")
-    assert statistics.weighted_f1(labels, predicted).interval(0).value == pytest.approx(truth)
+    assert interval_of(statistics.weighted_f1(labels, predicted), 0).value == pytest.approx(truth)
     check_by_simulation(lambda: statistics.weighted_f1(*words(300)), truth)
 
 
@@ -205,45 +228,87 @@ def test_spearman_with_tied_ratings(n):
 
     ratings, cosines = pairs(200_000)
     truth = stats.spearmanr(ratings, cosines[0])[0]
-    assert statistics.spearman(ratings, cosines).interval(0).value == pytest.approx(truth)
+    assert interval_of(statistics.spearman(ratings, cosines), 0).value == pytest.approx(truth)
     check_by_simulation(lambda: statistics.spearman(*pairs(n)), truth)
 
 
 def replicated(rng, means, sd, items=400):
     """Groups of trainings, whose skill varies by `sd`, on items that vary in difficulty."""
-    skills = np.concatenate([mean + sd * rng.normal(size=size) for mean, size in means])
+    sds = np.broadcast_to(sd, len(means))
+    skills = np.concatenate(
+        [mean + own * rng.normal(size=size) for (mean, size), own in zip(means, sds, strict=True)]
+    )
     ease = skills[:, None] + rng.normal(size=items) + 0.3 * rng.normal(size=(len(skills), items))
     members = np.split(np.arange(len(skills)), np.cumsum([size for _, size in means])[:-1])
     trained = np.ones(len(means), bool)
     return statistics.mean_of_replicates(by_set(*ease > 0), [list(m) for m in members], trained)
 
 
-@pytest.mark.parametrize("sd", [0, 0.05, 0.3])
-@pytest.mark.parametrize("sizes", [(3, 3), (3, 1)])
-def test_groups_from_one_distribution_are_rarely_called_different(sizes, sd):
+@pytest.mark.parametrize(
+    ("sizes", "sd"),
+    [
+        *((sizes, sd) for sizes in [(2, 1), (2, 2), (3, 1), (3, 3)] for sd in [0, 0.05, 0.3]),
+        *((sizes, sd) for sizes in [(2, 2), (2, 3), (3, 3)] for sd in [(0.3, 0.05), (0.05, 0.3)]),
+    ],
+)
+def test_intervals_of_replicates_cover_and_equal_groups_are_rarely_told_apart(sizes, sd):
     rng = np.random.default_rng(8)
-    found = [replicated(rng, [(0, size) for size in sizes], sd) for _ in range(1000)]
-    different = np.mean([each.difference(0, 1)[1] < 0.05 for each in found])
-    coverage = np.mean([covers(each.interval(0), 0.5) for each in found])
+    found = [replicated(rng, [(0, size) for size in sizes], sd) for _ in range(400)]
+    different = np.mean([difference_of(each)[1] < 0.05 for each in found])
+    coverage = np.mean([covers(interval_of(each, 0), 0.5) for each in found])
     print(f"{sizes} replicates, SD {sd}: told apart {different:.3f}, coverage {coverage:.3f}")
-    assert different <= 0.06 and coverage >= 0.92
+    assert different <= 0.06 and coverage >= 0.94
 
 
 def test_a_clear_gap_between_groups_is_found():
     rng = np.random.default_rng(9)
-    found = [replicated(rng, [(0.3, 3), (0, 3)], 0.05).difference(0, 1) for _ in range(200)]
+    found = [difference_of(replicated(rng, [(0.3, 3), (0, 3)], 0.05)) for _ in range(200)]
     power = np.mean([p < 0.05 and gap.value > 0 for gap, p in found])
     print(f"a gap of six SD between trainings: found {power:.3f}")
     assert power >= 0.9
 
 
-def test_groups_get_welchs_test_where_the_items_add_nothing():
-    means = np.array([0.5, 0.52, 0.57, 0.41, 0.49, 0.45, 0.4])
-    runs = statistics.mean(np.repeat(means[:, None], 100_000, axis=1))
-    groups = statistics.mean_of_replicates(runs, [[0, 1, 2], [3, 4, 5, 6]], np.ones(2, bool))
-    welch = stats.ttest_ind(means[:3], means[3:], equal_var=False)
-    assert groups.difference(0, 1)[1] == pytest.approx(welch.pvalue, rel=1e-3)
-    assert groups.sd == pytest.approx([means[:3].std(ddof=1), means[3:].std(ddof=1)])
+def groups_of(*groups):
+    """Groups of scores on so many items that only the trainings vary."""
+    means = np.concatenate(groups)
+    runs = replace(statistics.mean(np.repeat(means[:, None], 2, axis=1)), units=1e9)
+    members = np.split(np.arange(len(means)), np.cumsum(list(map(len, groups)))[:-1])
+    runs = replace(runs, freedom=runs.freedom * 1e9)
+    return statistics.mean_of_replicates(runs, list(map(list, members)), np.ones(len(groups), bool))
+
+
+@pytest.mark.parametrize("second", [[0.4, 0.42, 0.47], [0.41]])
+def test_groups_that_vary_alike_get_students_test(second):
+    first = [0.5, 0.52, 0.57]
+    groups = groups_of(first, second)
+    assert difference_of(groups)[1] == pytest.approx(stats.ttest_ind(first, second)[1], rel=1e-3)
+    assert groups.sd[0] == pytest.approx(np.std(first, ddof=1))
+
+
+def test_a_group_that_holds_all_the_variance_gets_its_own_degrees_of_freedom():
+    expected = stats.ttest_1samp([0.5, 0.52], 0.4).pvalue
+    assert difference_of(groups_of([0.5, 0.52], [0.4] * 5))[1] == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("sizes", [(2, 2), (2, 3), (2, 10), (3, 3), (3, 10)])
+@pytest.mark.parametrize("ratio", [0.03, 0.3, 1, 3, 10, 30])
+def test_the_level_holds_whatever_the_ratio_of_the_groups_spreads(sizes, ratio):
+    """Exactly, by integrating over how the sum of two chi-squares falls to each (a beta)."""
+    freedom, sds = np.array(sizes) - 1, 1e-4 * np.array([ratio, 1])
+    share = stats.beta.ppf((np.arange(40) + 0.5) / 40, *freedom / 2)
+    margins = []
+    for seen in sds * np.sqrt(np.column_stack([share, 1 - share]) * freedom.sum() / freedom):
+        spaced = (stats.zscore(np.arange(size), ddof=1) for size in sizes)
+        groups = groups_of(*(0.5 + sd * each for sd, each in zip(seen, spaced, strict=True)))
+        margins.append(difference_of(groups)[0].high)
+    level = 2 * stats.t.sf(margins / np.sqrt(sum(sds**2 / sizes)), freedom.sum()).mean()
+    assert level <= 0.052
+
+
+def test_the_p_value_of_groups_is_five_percent_where_their_interval_ends():
+    first, second = np.array([0.5, 0.52, 0.57]), np.array([0.41, 0.42])
+    low = difference_of(groups_of(first, second))[0].low
+    assert difference_of(groups_of(first - low, second))[1] == pytest.approx(0.05, rel=1e-3)
 
 
 def test_holm():

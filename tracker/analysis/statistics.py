@@ -6,6 +6,7 @@ products give the variances of the scores and of their differences. Runs are the
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +18,14 @@ ALPHA = 0.05
 # A sample with few failures understates how they cluster, and one with none shows no variance at
 # all. So variances take in this much of one imagined unit that went wholly the other way.
 PSEUDO_COUNT = 0.5
+SMALLEST_P, BISECTIONS = 1e-20, 20  # these give a p-value to four digits
 
 
-class Interval(NamedTuple):
-    value: float
-    low: float
-    high: float
+class Variance(NamedTuple):
+    """An estimate of a variance."""
+
+    value: Floats
+    freedom: Floats  # its degrees of freedom
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,8 @@ class Scores:
 
     shares: Floats  # (k,)
     influence: Floats  # (k, units) zero for a unit that was not asked
-    variances: Floats  # (k,)
-    contrasts: Floats  # (k, k) the variances of differences
+    variances: Floats  # (k,) over units
+    contrasts: Floats  # (k, k) the same for differences
     units: float
     freedom: Floats  # (k, k) degrees of freedom of `contrasts`, and on the diagonal of `variances`
     extremity: Floats  # (k,) 0 for a share of a half, 1 for none or all
@@ -40,84 +43,88 @@ class Scores:
     only: Ints | None = None  # (k, k) units that i hit and j missed, where both are binomial
     lowest: float = 0
     sd: Floats | None = None  # (k,) of the scores of replicates; NaN for a single model
+    # Each (k, k): what retraining adds to `contrasts`, and on the diagonal to `variances`.
+    retraining: Sequence[Variance] = ()
 
-    def interval(self, i: int) -> Interval:
-        """Wilson's, for as many independent trials as would give the same variance.
+    @cached_property
+    def intervals(self) -> Floats:
+        """(k, 3): each score, and the bounds of its interval.
 
-        The effective size and Student's quantile follow Korn and Graubard (1998). For a binomial
-        share they change nothing.
+        It is Wilson's, for as many independent trials as would give the same variance. That size
+        and Student's quantile follow Korn and Graubard (1998). For a binomial share they change
+        nothing.
         """
-        p, n, imagined = self.shares[i], self.units, PSEUDO_COUNT * self.extremity[i]
-        trials = n * (n * p * (1 - p) + imagined) / (n**2 * self.variances[i] + imagined + 1e-12)
-        pull = _quantile(np.inf if self.binomial[i] else self.freedom[i, i]) ** 2 / trials
-        reach = np.sqrt(pull * p * (1 - p) + pull**2 / 4)
-        low, high = ((p + pull / 2 + side * reach) / (1 + pull) for side in (-1, 1))
-        bounds = np.clip([p, min(p, low), max(p, high)], 0, 1)
-        return Interval(*(self.lowest + (1 - self.lowest) * bounds).tolist())
-
-    def difference(self, i: int, j: int) -> tuple[Interval, float]:
-        """Score i minus score j, and the two-sided p-value of their being equal."""
-        *interval, p = self.differences(np.array([i]), np.array([j]))[0].tolist()
-        return Interval(*interval), p
+        p, n, pseudo = self.shares, self.units, PSEUDO_COUNT * self.extremity
+        freedom = np.where(self.binomial, np.inf, self.freedom.diagonal())
+        parts = [Variance(self.variances + (pseudo + 1e-12) / n**2, freedom)]
+        parts += [Variance(v.value.diagonal(), v.freedom.diagonal()) for v in self.retraining]
+        pull = _margin(parts) ** 2 / (p * (1 - p) + pseudo / n)
+        margin = np.sqrt(pull * p * (1 - p) + pull**2 / 4)
+        low, high = ((p + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1))
+        bounds = np.column_stack([p, np.minimum(p, low), np.maximum(p, high)]).clip(0, 1)
+        return np.asarray(self.lowest + (1 - self.lowest) * bounds)
 
     def differences(self, i: Ints, j: Ints) -> Floats:
         """(comparisons, 4): scores i minus scores j, their intervals' bounds, and p-values.
 
         The interval is that of Agresti and Min (2005): imagined units, of which half are ties and
-        a quarter go each way, join the real ones. The test is Student's on the same terms, or
-        McNemar's exact one for two binomial shares.
+        a quarter go each way, join the real ones. The two-sided test is Student's on the same
+        terms, or McNemar's exact one for two binomial shares.
         """
         binomial = self.binomial[i] & self.binomial[j]
-        d, n, freedom = self.shares[i] - self.shares[j], self.units, self.freedom[i, j]
+        d, n = self.shares[i] - self.shares[j], self.units
         split = np.where(binomial, 1, PSEUDO_COUNT)
-        total = n + 2 * split
-        centre = d * n / total
-        error = np.sqrt(n**2 * self.contrasts[i, j] + split + 2 * split * d * centre) / total
-        reach = _quantile(freedom) * error
-        p = 2 * stdtr(freedom, -abs(centre) / error)
+        shrinkage = n / (n + 2 * split)
+        of_units = self.contrasts[i, j] + split * (1 + 2 * shrinkage * d**2) / n**2
+        parts = [Variance(of_units, self.freedom[i, j])]
+        parts += [Variance(v.value[i, j], v.freedom[i, j]) for v in self.retraining]
+        margin, p = _margin(parts), _p_values(d, parts)
         if self.only is not None:
             p = np.where(binomial, mcnemar(self.only[i, j], self.only[j, i]), p)
-        bounds = (1 - self.lowest) * np.clip([d, centre - reach, centre + reach], -1, 1)
-        return np.column_stack([*bounds, p])
+        bounds = np.clip([d, shrinkage * (d - margin), shrinkage * (d + margin)], -1, 1)
+        return np.column_stack([*(1 - self.lowest) * bounds, p])
 
 
-class Questions(NamedTuple):
-    """The questions of pairwise methods, as positions of pairs, by target and then example."""
+def accuracy(hits: Sequence[Bools], asked: Bools) -> Scores:
+    """One category's accuracies on the questions `asked`, (targets, examples).
 
-    target: Ints
-    example: Ints
-
-
-def accuracy(hits: Sequence[Bools], pairwise: Bools, asked: Questions, targets: Bools) -> Scores:
-    """One category's accuracies. `targets` marks which of its pairs were asked about.
-
-    A pairwise method has a hit for each of `asked`, and a set method for each marked target. The
-    two kinds meet in the pairs' influence. Two questions are dependent if they share a pair in
-    either role: the dyadic variance of Aronow, Samii and Assenova (2015), scaled to be unbiased
-    when every pair is asked with every other.
+    A pairwise method's hits have that shape, and a set method's are (targets, 1). The two kinds
+    meet in the pairs' influence. Two questions are dependent if they share a pair in either role:
+    the dyadic variance of Aronow, Samii and Assenova (2015), scaled to be unbiased when every pair
+    is asked with every other.
     """
-    k, pairs, n = len(hits), len(targets), int(targets.sum())
-    shares = np.array([each.mean() for each in hits])
-    parts = [(each - share) / len(each) for each, share in zip(hits, shares, strict=True)]
-    influence, within = np.zeros((k, pairs)), np.zeros((k, k))
-    independent, only = np.zeros((k, k)), np.zeros((k, k), int)
-    if len(whole := np.flatnonzero(~pairwise)):
-        influence[np.ix_(whole, targets)] = [parts[i] for i in whole]
-        right = np.stack([hits[i] for i in whole.tolist()]).astype(np.int64)
-        only[np.ix_(whole, whole)] = right @ (1 - right).T
+    targets, pairwise = asked.any(axis=1), np.array([each.shape[1] > 1 for each in hits])
+    k, n = len(hits), int(targets.sum())
+    shares, influence = np.zeros(k), np.zeros((k, len(targets)))
+    independent, within, only = np.zeros((k, k)), np.zeros((k, k)), np.zeros((k, k), int)
+    if len(by_set := np.flatnonzero(~pairwise)):
+        right = np.array([hits[i][targets, 0] for i in by_set], int)
+        shares[by_set] = right.mean(axis=1)
+        influence[np.ix_(by_set, targets)] = (right - shares[by_set, None]) / n
+        only[np.ix_(by_set, by_set)] = right @ (1 - right).T
     if len(dyadic := np.flatnonzero(pairwise)):
-        scale = n * max(n - 1, 1) / (max(n - 2, 1) * max(n - 3, 1))
-        rows, block = np.array([parts[i] for i in dyadic]), np.ix_(dyadic, dyadic)
-        for i, row in zip(dyadic, rows, strict=True):
-            influence[i] = np.sqrt(scale) * sum(np.bincount(role, row, pairs) for role in asked)
-        independent[block] = rows @ rows.T
+        scale, block = n * max(n - 1, 1) / (max(n - 2, 1) * max(n - 3, 1)), np.ix_(dyadic, dyadic)
+        questions, by_pair = np.count_nonzero(asked), _by_pair(asked)
+        forward, backward = [], []
+        for i in dyadic:
+            own = hits[i] & asked
+            shares[i] = np.count_nonzero(own) / questions
+            influence[i] = np.sqrt(scale) * (_by_pair(own) - shares[i] * by_pair) / questions
+            forward.append(np.packbits(own))
+            backward.append(np.packbits(own.T))
+        # With `asked` as a last row, this turns the products of hits into those of their residuals.
+        centring = np.column_stack([np.eye(len(dyadic)), -shares[dyadic]]) / questions
+        bits = np.array([*forward, np.packbits(asked)])
+        same, reverse = (
+            centring @ _bits_in_common(bits, others) @ centring.T
+            for others in (bits, np.array([*backward, np.packbits(asked.T)]))
+        )
         # A question and its reverse hold the same two pairs, so the influence counts them twice.
-        reverse, has_reverse = _reversed(asked, pairs)
-        within[block] = scale * (independent[block] + rows @ (rows[:, reverse] * has_reverse).T)
+        independent[block], within[block] = same, scale * (same + reverse)
     covariance = influence @ influence.T - within
     return replace(
         _independent(shares, influence, n),
-        variances=np.maximum(covariance.diagonal(), independent.diagonal()),
+        variances=np.maximum(covariance.diagonal(), independent.diagonal().clip(0)),
         contrasts=np.maximum(_contrasts(covariance), _contrasts(independent)),
         binomial=~pairwise,
         only=only,
@@ -153,38 +160,39 @@ def mean_over(categories: Sequence[Scores], names: Sequence[Ints]) -> Scores:
 
 
 def mean_of_replicates(scores: Scores, members: Sequence[list[int]], trained: Bools) -> Scores:
-    """The mean of each list of runs, whose variance counts both the items and the trainings.
+    """The mean of each list of runs, whose variance counts both the units and the trainings.
 
-    The two variances are added, as in Clark's min F' (1973). Their degrees of freedom, Welch's for
-    the trainings, are joined by a weighted harmonic mean: with three replicates Satterthwaite's
-    would be too many. Against replicates, a single `trained` model is taken to vary as they do.
+    Welch's test is too bold for two or three replicates. Here the variance that two groups have in
+    common gets twice the degrees of freedom of the smaller group, as in Student's test. What one
+    has beyond the other gets just the smaller group's, which Mickey and Brown (1966) show to be
+    safe. Against replicates, a single `trained` model is taken to vary as they do.
     """
     sizes, first = np.array(list(map(len, members))), [own[0] for own in members]
     weights = np.array([np.bincount(own, minlength=len(scores.shares)) for own in members])
     weights = weights / sizes[:, None]
     covariance = (scores.variances[:, None] + scores.variances - scores.contrasts) / 2
     covariance = weights @ covariance @ weights.T
-    of_items = _contrasts(covariance) + np.diag(covariance.diagonal().clip(0))
-    item_freedom = [[scores.freedom[np.ix_(a, b)].min() for b in members] for a in members]
     spread = np.array([scores.shares[own].var(ddof=min(len(own) - 1, 1)) for own in members])
-    # (k, k): what the trainings of i add to the variance of i minus j, or on the diagonal of i.
-    of_trainings = spread[:, None] * (1 / sizes[:, None] + ((sizes == 1) & trained))
-    training_freedom = np.maximum(sizes - 1, 1)[:, None] + np.zeros_like(of_items)
-    both = np.array([of_trainings, of_trainings.T - np.diag(of_trainings.diagonal())])
-    welch = _satterthwaite(both, np.array([training_freedom, training_freedom.T]))
-    total = of_items + both.sum(axis=0)
-    share = both.sum(axis=0) / (total + 1e-30)
+    # (k, k): what the trainings of i add to the variance of i minus j, and what those of j add.
+    of_first = spread[:, None] * (1 / sizes[:, None] + ((sizes == 1) & trained))
+    of_second = of_first.T - np.diag(of_first.diagonal())
+    freedom = np.where(sizes > 1, sizes - 1, np.inf)
+    fewest = np.minimum.outer(freedom, freedom)
     return replace(
         scores,
         shares=weights @ scores.shares,
         influence=weights @ scores.influence,
-        variances=total.diagonal(),
-        contrasts=total - np.diag(total.diagonal()),
-        freedom=1 / (share / welch + (1 - share) / np.array(item_freedom)),
+        variances=covariance.diagonal().clip(0),
+        contrasts=_contrasts(covariance),
+        freedom=np.array([[scores.freedom[a][:, b].min() for b in members] for a in members]),
         extremity=weights @ scores.extremity,
         binomial=scores.binomial[first] & (sizes == 1),
         only=None if scores.only is None else scores.only[np.ix_(first, first)],
         sd=np.where(sizes > 1, (1 - scores.lowest) * np.sqrt(spread), np.nan),
+        retraining=[
+            Variance(2 * np.minimum(of_first, of_second), 2 * fewest),
+            Variance(abs(of_first - of_second), fewest),
+        ],
     )
 
 
@@ -278,11 +286,13 @@ def _contrasts(covariance: Floats) -> Floats:
     return np.asarray(own[:, None] + own - 2 * covariance).clip(0)
 
 
-def _reversed(asked: Questions, pairs: int) -> tuple[Ints, Bools]:
-    """Where each question's reverse stands, and whether it was asked at all."""
-    forward, backward = (one * pairs + other for one, other in (asked, asked[::-1]))
-    place = np.searchsorted(forward, backward).clip(max=len(forward) - 1)
-    return place, forward[place] == backward
+def _by_pair(questions: Bools) -> Ints:
+    """How many of these questions each pair is in, as the target or as the example."""
+    return np.asarray(questions.sum(axis=0, dtype=np.int32) + questions.sum(axis=1, dtype=np.int32))
+
+
+def _bits_in_common(rows: Ints, others: Ints) -> Ints:
+    return np.array([np.bitwise_count(row & others).sum(axis=1, dtype=int) for row in rows])
 
 
 def _weight_above(values: Floats, weights: Floats) -> Floats:
@@ -292,5 +302,26 @@ def _weight_above(values: Floats, weights: Floats) -> Floats:
     return np.asarray((at_level.cumsum() - at_level / 2)[level])
 
 
-def _quantile(freedom: Floats | float) -> Floats:
-    return np.asarray(stdtrit(freedom, 1 - ALPHA / 2))
+def _margin(parts: Sequence[Variance], level: Floats | float = ALPHA) -> Floats:
+    """Half an interval's width, by Banerjee (1961): each part of the variance has its own quantile.
+
+    Satterthwaite's degrees of freedom would trust a part that came out small by chance, as the
+    spread of two replicates often does.
+    """
+    return np.sqrt(sum(part.value * stdtrit(part.freedom, level / 2) ** 2 for part in parts))
+
+
+def _p_values(differences: Floats, parts: Sequence[Variance]) -> Floats:
+    """The levels at which the intervals of these differences just reach zero."""
+    t = abs(differences) / np.sqrt(sum(part.value for part in parts))
+    alone = [2 * stdtr(np.where(v.value > 0, v.freedom, parts[0].freedom), -t) for v in parts]
+    low, high = np.min(alone, axis=0).clip(SMALLEST_P), np.max(alone, axis=0)
+    # It lies between the p-values by each part's degrees of freedom: bisect on a log scale.
+    unsettled = np.flatnonzero(low < high)
+    parts = [Variance(part.value[unsettled], part.freedom[unsettled]) for part in parts]
+    for _ in range(BISECTIONS if len(unsettled) else 0):
+        middle = np.sqrt(low * high)[unsettled]
+        holds_zero = _margin(parts, middle) > abs(differences[unsettled])
+        low[unsettled[holds_zero]] = middle[holds_zero]
+        high[unsettled[~holds_zero]] = middle[~holds_zero]
+    return np.asarray(high)
