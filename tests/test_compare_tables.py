@@ -92,6 +92,19 @@ def test_a_baseline_method_is_a_row_of_every_comparison_once(cli):
     assert names[2:] == ["blunt", "only-b baseline"]
 
 
+@pytest.mark.parametrize("layout", [[], ["--wide"]])
+def test_a_method_that_one_model_ran_is_named_and_left_out_of_a_comparison_of_models(cli, layout):
+    options = "compare", "--suite", "nature", *layout
+    (own,) = cli.sql("select accuracy from analogy_summary where method = '3cosavg-insample'")
+    printed = " ".join(cli(*options).stdout.split())
+    assert "Just one model ran 3cosavg-insample" in printed and "nature, 3cosavg" not in printed
+    assert f"{own['accuracy']:.3f}" in cli(*options, "--detail").stdout
+
+
+def test_rows_hold_a_method_that_one_model_ran(cli):
+    assert "3cosavg-insample" in {row["method"] for row in cli.json("compare")}
+
+
 def test_a_baseline_that_beats_every_model_is_shown_and_never_crowned(cli):
     options = "--task", "ending", "--classifier", "svm"
     found = scores(cli, *options)
@@ -198,5 +211,5 @@ def test_any_character_compiles_and_no_zero_is_negative(tmp_path):
 
 def test_a_score_for_each_item_is_enough_to_compare():
     found = PairedComparison.of_items([1, 2], [[1, 0.5, np.nan, 0], [0, 0, 1, 0]], "hits", "items")
-    assert found.headline.scores.difference(0, 1)[0].value == 0.5
+    assert found.headline.scores.differences(*np.array([[0], [1]]))[0, 0] == 0.5
     assert (found.headline.scored.tolist(), found.headline.answerable.tolist()) == ([3, 3], [3, 4])

@@ -102,8 +102,9 @@ def test_copies_of_a_word_in_one_cluster_do_not_narrow_an_interval():
     once = statistics.weighted_f1(labels, np.array(guesses))
     copies = (np.repeat(each, 4, axis=-1) for each in (labels, guesses, np.arange(80)))
     clustered = statistics.weighted_f1(*copies)
-    assert clustered.interval(0) == pytest.approx(once.interval(0))
-    assert clustered.difference(0, 1)[1] == pytest.approx(once.difference(0, 1)[1])
+    assert clustered.intervals == pytest.approx(once.intervals)
+    pair = np.array([[0], [1]])
+    assert clustered.differences(*pair) == pytest.approx(once.differences(*pair))
 
 
 def test_fixed_splits_fit_on_train_tune_on_dev_and_score_test(model):

@@ -38,7 +38,9 @@ def write_report(
         mirror.update()  # MLflow takes seconds to import, and does so while the report is drawn
         (drawn := scratch / "report" / "figures").mkdir(parents=True)
         built = drawn.with_name(NAME)
-        _draw(workspace, runs, built, drawn if figures is not None or workspace.mirrors else None)
+        # PNG takes twice as long to draw as SVG, so it is drawn only when asked for.
+        formats = ["png", "svg"] if figures is not None else ["svg"] if workspace.mirrors else []
+        _draw(workspace, runs, built, drawn, formats)
         files = {page: built}
         if figures is not None:
             files |= {Path(figures, file.name): file for file in sorted(drawn.iterdir())}
@@ -80,7 +82,9 @@ def _is_unrecorded_report(workspace: Workspace, page: Path) -> bool:
         return b"<title>Word embedding report</title>" in file.read(4096)
 
 
-def _draw(workspace: Workspace, runs: list[FinishedRun], page: Path, figures: Path | None) -> None:
+def _draw(
+    workspace: Workspace, runs: list[FinishedRun], page: Path, figures: Path, formats: list[str]
+) -> None:
     from tracker.analysis.report.contents import contents, summary
     from tracker.analysis.report.files import html, write_figures
 
@@ -88,8 +92,8 @@ def _draw(workspace: Workspace, runs: list[FinishedRun], page: Path, figures: Pa
         with threadpool_limits(1):  # the matrices are tiny, and BLAS's idle threads would spin
             sections = contents(workspace, runs)
         page.write_text(html(summary(runs), sections), "utf-8")
-        if figures:
-            write_figures(sections, figures, context)
+        if formats:
+            write_figures(sections, figures, formats, context)
 
 
 def _deliver(workspace: Workspace, files: dict[Path, Path], *, sets_aside: bool) -> None:

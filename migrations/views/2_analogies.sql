@@ -35,7 +35,8 @@ JOIN analogy_runs ar ON ar.run_id = r.run_id
 JOIN datasets d ON d.id = r.dataset_id
 WHERE ar.method <> 'spelling';
 
-CREATE VIEW all_analogy_predictions AS
+CREATE VIEW keyed_predictions AS
+-- With the key of `predictions`, by which `tracker failures` looks up the questions that it lists.
 -- CROSS JOIN fixes SQLite's join order: runs and categories are narrowed first.
 SELECT r.run_id, r.model, r.dataset AS suite, c.name AS category, ar.method,
        example.source AS a, example_match.a_star, target.source AS b,
@@ -55,7 +56,8 @@ SELECT r.run_id, r.model, r.dataset AS suite, c.name AS category, ar.method,
            || CASE WHEN NOT target_match.has_source THEN ', ' || target.source ELSE '' END
            || CASE WHEN target_match.target_frequency_rank IS NULL
                    THEN ', ' || target.target ELSE '' END,
-       3), '') END AS missing
+       3), '') END AS missing,
+       c.id AS category_id, p.target AS target_position, p.example AS example_position
 FROM finished_runs r
 JOIN analogy_runs ar ON ar.run_id = r.run_id
 CROSS JOIN categories c
@@ -71,6 +73,12 @@ LEFT JOIN pair_matches example_match
 LEFT JOIN predicted_entries answer
     ON (answer.run_id, answer.model_row) = (p.run_id, p.model_row)
 WHERE c.dataset_id = r.dataset_id AND p.run_id = r.run_id AND p.category_id = c.id;
+
+CREATE VIEW all_analogy_predictions AS
+SELECT run_id, model, suite, category, method, a, a_star, b, expected, predicted,
+       score, expected_score, expected_rank, outcome,
+       predicted_entry, b_frequency_rank, expected_frequency_rank, missing
+FROM keyed_predictions;
 
 CREATE VIEW analogy_predictions AS
 SELECT p.* FROM all_analogy_predictions p

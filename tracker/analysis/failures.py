@@ -74,12 +74,12 @@ class FailureReader(ABC):
 
     def varying(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Without the columns that name a model, dataset or method, where there is only one."""
-        counts = self._counts
+        counts = self.counts
         fixed = [name for name in _names(counts) if counts[name].nunique() == 1]
         return frame.drop(columns=fixed, errors="ignore")
 
     @cached_property
-    def _counts(self) -> pd.DataFrame:
+    def counts(self) -> pd.DataFrame:
         return self.by_outcome()
 
     def table(self, by: str | None, limit: int, *, for_people: bool) -> Table:
@@ -107,7 +107,7 @@ class Failures:
         (kind, first), *others = self.found.items()
         limit = ROWS if self.limit is None else self.limit
         if self.by == "outcome":
-            table = Table.of(first.by_outcome())
+            table = Table.of(first.counts)
         else:
             table = first.table(self.by, limit, for_people=False)
         more = [f"These are of {kind} runs: --kind {other} gives others." for other, _ in others]
@@ -119,7 +119,7 @@ class Failures:
         for found in self.found.values():
             for by in [self.by] if self.by else ["outcome", *found.summaries, None]:
                 if by == "outcome":
-                    tables += _totals(found.by_outcome())
+                    tables += _totals(found.counts)
                 else:
                     tables.append(found.table(by, limit, for_people=True))
         return [tables[0].noting(*self.notes), *(table for table in tables[1:] if table.rows)]
@@ -191,17 +191,25 @@ def shortened(frame: pd.DataFrame, limit: int, total: int | None = None) -> pd.D
 
 def spread(failed: Sequence[Bools], limit: int) -> list[Ints]:
     """Indices of `limit` failures, or with 0 of all, shared evenly among and within the masks."""
-    counts = np.array([np.count_nonzero(mask) for mask in failed])
-    quotas = np.zeros_like(counts) if 0 < limit < counts.sum() else counts
-    while (
-        limit and (spare := limit - quotas.sum()) and len(more := np.flatnonzero(quotas < counts))
-    ):
+    return list(map(sample, failed, quotas(np.array(list(map(np.count_nonzero, failed))), limit)))
+
+
+def quotas(counts: Ints, limit: int) -> Ints:
+    """`limit` shared as evenly as it can be, with none above its count. With 0, the counts."""
+    if not 0 < limit < counts.sum():
+        return counts
+    given = np.zeros_like(counts)
+    while spare := limit - given.sum():
+        more = np.flatnonzero(given < counts)
         more = more[_evenly(min(spare, len(more)), len(more))]
-        quotas[more] += np.minimum(spare // len(more), (counts - quotas)[more])
-    return [
-        np.flatnonzero(mask)[_evenly(quota, count)] if quota else np.empty(0, int)
-        for mask, quota, count in zip(failed, quotas, counts, strict=True)
-    ]
+        given[more] += np.minimum(spare // len(more), (counts - given)[more])
+    return given
+
+
+def sample(mask: Bools, size: int) -> Ints:
+    """Evenly spaced indices from a flattened mask."""
+    indices = np.flatnonzero(mask)
+    return indices if size == len(indices) else indices[_evenly(size, len(indices))]
 
 
 def _evenly(some: int, of: int) -> Ints:

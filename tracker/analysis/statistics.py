@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import bdtr, stdtr, stdtrit
 
 from tracker.arrays import Bools, Floats, Ints
@@ -131,21 +132,23 @@ def accuracy(hits: Sequence[Bools], asked: Bools) -> Scores:
     )
 
 
-def mean_over(categories: Sequence[Scores], names: Sequence[Ints]) -> Scores:
+def mean_over(categories: Sequence[Scores], names: Sequence[Sequence[str]]) -> Scores:
     """The unweighted mean of a fixed set of categories.
 
-    `names` numbers each category's units. Those with one number, such as a word that two
-    categories ask about, rise and fall together, and their covariance is added.
+    `names` names each category's units. Those with one name, such as a word that two categories
+    ask about, rise and fall together, and their covariance is added.
     """
     if len(categories) == 1:
         return categories[0]
-    count, size = len(categories), max(int(each.max()) for each in names) + 1
-    named = [
-        np.array([np.bincount(numbers, row, size) for row in category.influence])
-        for category, numbers in zip(categories, names, strict=True)
-    ]
-    total = np.sum(named, axis=0)
-    between = total @ total.T - sum(each @ each.T for each in named)
+    count, numbers = len(categories), dict[str, int]()
+    units = [[numbers.setdefault(name, len(numbers)) for name in own] for own in names]
+    total, within = np.zeros((len(categories[0].shares), len(numbers))), 0.0
+    for category, own in zip(categories, units, strict=True):
+        distinct, places = np.unique(own, return_inverse=True)
+        named = np.array([np.bincount(places, row) for row in category.influence])
+        total[:, distinct] += named
+        within += named @ named.T
+    between = total @ total.T - within
     parts = [_unbiased_contrasts(c) + np.diag(c.variances) for c in categories]
     return Scores(
         np.mean([c.shares for c in categories], axis=0),
@@ -247,12 +250,12 @@ def mcnemar(only_first: Ints, only_second: Ints) -> Floats:
     return np.asarray(np.minimum(1, 2 * tail))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
+def holm(p_values: ArrayLike) -> Floats:
     """P-values adjusted so that the chance of any false claim among them is at most their level."""
-    order = np.argsort(p_values)
+    order = np.argsort(np.asarray(p_values))
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
-    return list(adjusted.clip(0, 1).tolist())
+    return adjusted.clip(0, 1)
 
 
 def _independent(shares: Floats, influence: Floats, units: float) -> Scores:

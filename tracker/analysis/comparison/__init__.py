@@ -1,7 +1,9 @@
 """`tracker compare`: is this model, or this method, really better?"""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
 
 import pandas as pd
 
@@ -68,15 +70,18 @@ def compare(
         )
     if baseline:
         _check_baseline(baseline, list(comparisons.values()))
+    shown = comparisons
+    if not (methods or own or detail):
+        shown = {name: _with_rivals(each) for name, each in comparisons.items()}
     if wide:
-        results = wide_results(comparisons, detail)
+        results = wide_results(shown, detail)
         rows, grids = results.rows, results.grids
     else:
         notes = [f"{name}: {note}" for name, each in comparisons.items() for note in each.notes]
-        rows = Table.of(pd.concat(map(_rows, comparisons.values())), notes=notes)
+        rows = _rows(list(comparisons.values())).noting(*notes)
         grids = [
             table
-            for name, each in comparisons.items()
+            for name, each in shown.items()
             for table in tables(each, name, detail=detail, narrowed=bool(categories))
         ]
     revised = revision_notes(runs)
@@ -99,10 +104,34 @@ def _check_baseline(baseline: str, comparisons: list[Comparison]) -> None:
         validate_choices("compared model or method", baseline, dict.fromkeys(names))
 
 
-def _rows(found: Comparison) -> pd.DataFrame:
-    """The headlines with their differences, and then the parts with theirs."""
-    frames = [frame.astype(object) for frame in (found.scores, found.differences)]
-    rows = pd.concat(frames).sort_values("level", key=lambda x: x != "dataset", kind="stable")
-    run, measure = found.run, found.measure.lower().replace(" ", "_")
-    rows = rows.assign(kind=run.kind, dataset=run.dataset, revision=run.revision, measure=measure)
-    return rows[[*COLUMNS, *found.extras]]
+def _with_rivals(found: Comparison) -> Comparison:
+    """Without the methods that just one model ran, which would bury the rankings of several."""
+    sizes = (
+        found.scores[~found.scores["is_baseline"]].groupby("within", sort=False)["name"].nunique()
+    )
+    alone = sizes.index[sizes == 1]
+    if found.across != "models" or len(alone) in (0, len(sizes)):
+        return found
+    return replace(
+        found,
+        scores=found.scores[~found.scores["within"].isin(alone)],
+        basis={within: text for within, text in found.basis.items() if within not in alone},
+        notes=[*found.notes, f"Just one model ran {', '.join(alone)}: --detail adds those."],
+    )
+
+
+def _rows(comparisons: list[Comparison]) -> Table:
+    """The headlines with their differences, then the parts with theirs. Made only when read."""
+    columns = [*COLUMNS, *dict.fromkeys(name for found in comparisons for name in found.extras)]
+
+    def rows() -> Iterator[Sequence[object]]:
+        for found in comparisons:
+            run, measure = found.run, found.measure.lower().replace(" ", "_")
+            about = {"kind": run.kind, "dataset": run.dataset, "revision": run.revision}
+            for is_whole, frame in product((True, False), (found.scores, found.differences)):
+                own = frame[(frame["level"] == "dataset") == is_whole]
+                yield from Table.of(
+                    own.assign(**about, measure=measure).reindex(columns=columns)
+                ).rows
+
+    return Table(columns, rows())

@@ -1,8 +1,9 @@
 """One dataset's comparison as two frames: scores, and paired differences."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -13,15 +14,15 @@ from tracker.analysis.comparison.replicates import pooled, row_names
 from tracker.analysis.remarks import leak_notes, merged_notes
 from tracker.analysis.selection import FinishedRun
 from tracker.analysis.statistics import ALPHA, holm
+from tracker.arrays import Floats, Ints
 from tracker.errors import TrackerError
 from tracker.storage.models import expand_groups, model_groups
 from tracker.storage.workspace import Workspace
 
 _PLACE = ["within", "level", "category", "category_group", "in_mean"]
 _RUN = ["name", "model", "method", "run_id", "is_baseline", "model_group", "step", "replicates"]
-_FIGURES = ["value", "low", "high", "scored"]
-_SCORES = [*_PLACE, *_RUN, *_FIGURES, "sd", "coverage", "vocabulary", "leaks", "ranked_apart"]
-_DIFFERENCES = [*_PLACE, *_RUN, *_FIGURES, "versus", "versus_model", "versus_method", "p"]
+_SCORES = [*_PLACE, *_RUN, "leaks", "ranked_apart", "vocabulary"]
+_SCORES += ["value", "low", "high", "scored", "sd", "coverage"]
 
 MOST_RUNS = 200  # tested against each other: each takes megabytes, and the tests grow as the square
 
@@ -65,10 +66,12 @@ def compare_runs(
     categories: Sequence[str] = (),
     baseline: str | None = None,
     own: bool = False,
+    test_parts: bool = True,
 ) -> Comparison:
     """Test each run against every other, or against the one named `baseline`.
 
     With `own`, each run is scored on all that it can answer, and nothing is tested or pooled.
+    Without `test_parts`, only the scores on the whole dataset are tested.
     """
     task, found = workspace.evaluations[runs[0].kind], defaultdict(list)
     names = {run.model: run.model for run in runs} if own else row_names(runs)
@@ -85,17 +88,25 @@ def compare_runs(
     for within, group in groups.items():
         for together in [[run] for run in group] if own else [group]:
             found[within].append(pooled(task.compare(workspace, together, categories), names))
-    scores, differences = list[Row](), list[Row]()
+    scores, pairs, figures = list[Row](), [np.empty((0, 2), int)], [np.empty((0, 4))]
     for within, comparisons in found.items():
         for paired in comparisons:
-            rows = _Rows(paired, within, across, own)
+            describe = partial(_described, paired=paired, within=within, across=across, own=own)
+            described = list(map(describe, paired.runs))
             for result in (paired.headline, *paired.parts):
-                scores += rows.scores(result)
-                if paired.tested and not own:
-                    differences += rows.differences(result, against)
-    tests = _corrected(pd.DataFrame(differences, columns=_DIFFERENCES))
+                is_whole = result is paired.headline
+                if result.scores and paired.tested and not own and (is_whole or test_parts):
+                    tested = _pairs(described, result.scores.shares, against)
+                    pairs.append(len(scores) + tested)
+                    figures.append(result.scores.differences(*tested.T))
+                scores += _score_rows(result, described, paired.extras)
+            for method, value in paired.references.items():
+                row = describe(baseline_of(paired.runs[0], method)) | _place(paired.headline)
+                scores.append(row | {"value": value, "scored": paired.headline.scored[0]})
     extras = sorted({name for same in found.values() for each in same for name in each.extras})
     frame = pd.DataFrame(scores, columns=[*_SCORES, *extras])
+    frame = frame.astype({"value": float, "sd": float, "vocabulary": "Int64", "step": "Int64"})
+    tests = _differences(frame, np.concatenate(pairs), np.concatenate(figures))
     ranked = _ranked(frame, tests.head(0) if baseline else tests)
     return Comparison(
         runs[0],
@@ -127,98 +138,80 @@ def _groups(
     return groups
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """Turns the arrays of one paired comparison into rows."""
-
-    paired: PairedComparison
-    within: str
-    across: str
-    own: bool
-
-    def scores(self, result: Result) -> Iterator[Row]:
-        sd = result.scores.sd if result.scores else None
-        for i, run in enumerate(self.paired.runs):
-            total = result.total[i]
-            yield (
-                self._row(result, i, run)
-                | (result.scores.interval(i)._asdict() if result.scores else {})
-                | {"coverage": result.answerable[i] / total if total else None}
-                | {"vocabulary": None if run.is_baseline else run.vocabulary}
-                | {"sd": None if sd is None else sd[i]}
-                | {name: values[i] for name, values in self.paired.extras.items()}
-            )
-        if result is self.paired.headline:
-            for method, value in self.paired.references.items():
-                run = baseline_of(self.paired.runs[0], method)
-                yield self._row(result, 0, run) | {"value": value}
-
-    def differences(self, result: Result, against: set[str]) -> Iterator[Row]:
-        if not result.scores:
-            return
-        runs = self.paired.runs
-        rows = [self._row(result, i, run) for i, run in enumerate(runs)]
-        ranking = np.argsort(-result.scores.shares, kind="stable").tolist()
-        ranked = [i for i in ranking if not runs[i].is_baseline]
-        others = [i for i in ranking if runs[i].is_baseline]
-        pairs = list(combinations(ranked, 2))
-        if against:
-            named = [i for i in others if runs[i].method in against]
-            others, pairs = [i for i in ranking if i in named or rows[i]["name"] in against], []
-        pairs += [(i, j) for j in others for i in ranked if i != j]
-        tests = result.scores.differences(*np.array(pairs, int).reshape(-1, 2).T)
-        for (i, j), test in zip(pairs, tests.tolist(), strict=True):
-            other = rows[j]
-            yield (
-                rows[i]
-                | dict(zip(["value", "low", "high", "p"], test, strict=True))
-                | {"versus": other["name"], "is_baseline": other["is_baseline"]}
-                | {"versus_model": other["model"], "versus_method": other["method"]}
-            )
-
-    def _row(self, result: Result, i: int, run: FinishedRun) -> Row:
-        model, owner = run.model, self.paired.runs[0]
-        if run.is_baseline:
-            model = f"{run.method} baseline"
-            if self.across == "models" and (self.own or self.within == run.method):
-                model += f" of {run.model}"
-            elif self.own and not owner.is_baseline:
-                model += f" of {owner.method}"
-            run = replace(run, group=None, step=None, replicates=1)
-        by_model = run.is_baseline or self.across == "models"
-        return {
-            "within": self.within,
-            "level": result.level,
-            "category": result.category,
-            "category_group": result.category_group,
-            "in_mean": result.in_mean,
-            "name": model if by_model else run.method or self.paired.measure,
-            "model": model,
-            "method": run.method or None,
-            "run_id": run.run_id,
-            "is_baseline": run.is_baseline,
-            "leaks": run.leaks,
-            "ranked_apart": run.ranked_apart,
-            "model_group": run.group,
-            "step": run.step,
-            "replicates": run.replicates,
-            "scored": result.scored[i],
-        }
+def _described(
+    run: FinishedRun, paired: PairedComparison, within: str, across: str, own: bool
+) -> Row:
+    """The columns that say which run a row is about."""
+    model, owner = run.model, paired.runs[0]
+    if run.is_baseline:
+        model = f"{run.method} baseline"
+        if across == "models" and (own or within == run.method):
+            model += f" of {run.model}"
+        elif own and not owner.is_baseline:
+            model += f" of {owner.method}"
+        run = replace(run, group=None, step=None, replicates=1)
+    return {
+        "within": within,
+        "name": model if run.is_baseline or across == "models" else run.method or paired.measure,
+        "model": model,
+        "method": run.method or None,
+        "run_id": run.run_id,
+        "is_baseline": run.is_baseline,
+        "leaks": run.leaks,
+        "ranked_apart": run.ranked_apart,
+        "model_group": run.group,
+        "step": run.step,
+        "replicates": run.replicates,
+        "vocabulary": None if run.is_baseline else run.vocabulary,
+    }
 
 
-def _corrected(differences: pd.DataFrame) -> pd.DataFrame:
-    """With Holm's correction. Each level is a family of tests, and its baselines' are another."""
-    families = differences.groupby(["level", "is_baseline"])["p"]
-    p_holm = families.transform(lambda p: holm(p.tolist())).astype(float)
-    typed = differences.astype({"is_baseline": bool, "step": "Int64"})
-    return typed.assign(p_holm=p_holm, significant=p_holm < ALPHA)
+def _place(result: Result) -> Row:
+    return {name: getattr(result, name) for name in _PLACE[1:]}
+
+
+def _score_rows(result: Result, runs: list[Row], extras: dict[str, Floats]) -> list[Row]:
+    coverage = result.answerable / np.where(result.total, result.total, np.nan)
+    columns = {"scored": result.scored, "coverage": coverage, **extras}
+    if result.scores:
+        columns |= dict(zip(["value", "low", "high"], result.scores.intervals.T, strict=True))
+        columns |= {} if result.scores.sd is None else {"sd": result.scores.sd}
+    place = _place(result)
+    return [run | place | {k: v[i] for k, v in columns.items()} for i, run in enumerate(runs)]
+
+
+def _pairs(runs: list[Row], shares: Floats, against: set[str]) -> Ints:
+    """(tests, 2): the positions of the runs to test against each other."""
+    ranking = np.argsort(-shares, kind="stable").tolist()
+    ranked = [i for i in ranking if not runs[i]["is_baseline"]]
+    others = [i for i in ranking if runs[i]["is_baseline"]]
+    pairs = [] if against else list(combinations(ranked, 2))
+    if against:
+        named = [i for i in others if runs[i]["method"] in against]
+        others = [i for i in ranking if i in named or runs[i]["name"] in against]
+    return np.array(pairs + [(i, j) for j in others for i in ranked if i != j], int).reshape(-1, 2)
+
+
+def _differences(scores: pd.DataFrame, pairs: Ints, figures: Floats) -> pd.DataFrame:
+    """From pairs of rows of `scores`, and what `Scores.differences` gives for them."""
+    rows = scores[[*_PLACE, *_RUN, "scored"]]
+    first, second = (rows.take(side).reset_index(drop=True) for side in pairs.T)
+    tests = first.assign(
+        **dict(zip(["value", "low", "high", "p"], figures.T, strict=True)),
+        is_baseline=second["is_baseline"],
+        versus=second["name"],
+        versus_model=second["model"],
+        versus_method=second["method"],
+    )
+    # For Holm's correction each level is a family of tests, and its baselines' are another.
+    p_holm = tests.groupby(["level", "is_baseline"])["p"].transform(holm).astype(float)
+    return tests.assign(p_holm=p_holm, significant=p_holm < ALPHA)
 
 
 def _ranked(scores: pd.DataFrame, differences: pd.DataFrame) -> pd.DataFrame:
     """In order, with `rank` and the outcome of the test against the best run."""
     place = ["within", "level", "category"]
-    scores = scores.astype({"value": float, "sd": float, "vocabulary": "Int64", "step": "Int64"})
-    scores["part"] = scores.groupby(place, sort=False, dropna=False).ngroup()
+    scores = scores.assign(part=scores.groupby(place, sort=False, dropna=False).ngroup())
     apart = scores["ranked_apart"] | scores["is_baseline"]
     alone = apart.groupby(scores["part"]).transform("all")
     scores["unranked"] = scores["is_baseline"] | (apart & ~alone)

@@ -77,16 +77,15 @@ def _categories(found: Comparison, dataset: str, scores: pd.DataFrame) -> Iterat
 
 
 def difference_tables(found: Comparison, dataset: str, level: str, everything: bool) -> list[Table]:
-    shown = tests = found.differences[found.differences["level"] == level]
-    if tests.empty:
+    family = found.differences[found.differences["level"] == level]
+    if (shown := family[family["within"].isin(found.basis)]).empty:
         return []
-    place, to_baseline = ["within", "category"], tests["is_baseline"]
     if not everything:
-        runs = tests[~to_baseline].groupby(place, dropna=False)["name"].transform("nunique") + 1
-        further = tests.duplicated([*place, "name"]) & (runs > FEW_RUNS).reindex_like(to_baseline)
-        shown = tests[
-            ~(further.fillna(False) | (to_baseline & tests.duplicated([*place, "versus"])))
-        ]
+        place, to_baseline = ["within", "category"], shown["is_baseline"]
+        runs = shown[~to_baseline].groupby(place, dropna=False)["name"].transform("nunique") + 1
+        is_long = (runs > FEW_RUNS).reindex(shown.index, fill_value=False)
+        further = shown.duplicated([*place, "name"]) & is_long
+        shown = shown[~(further | (to_baseline & shown.duplicated([*place, "versus"])))]
     several, columns = shown["within"].nunique() > 1, {}
     if several:
         columns["method" if found.across == "models" else "model"] = shown["within"]
@@ -100,12 +99,12 @@ def difference_tables(found: Comparison, dataset: str, level: str, everything: b
     p_values = shown["p_holm"].map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}")
     columns["Holm p"] = p_values + shown["significant"].map({True: "*", False: ""})
     note = "A star marks what is significant at 5%"
-    if len(tests) > 1:
-        note += f" after Holm's correction over {len(tests)} differences"
-        if 0 < to_baseline.sum() < len(tests):
-            note += f" (the {to_baseline.sum()} from baselines apart)"
+    if len(family) > 1:
+        note += f" after Holm's correction over {len(family)} differences"
+        if 0 < (apart := family["is_baseline"].sum()) < len(family):
+            note += f" (the {apart} from baselines apart)"
         note += ". Intervals are not corrected"
-    if len(shown) < len(tests):
+    if len(shown) < len(family):
         note += ". --detail shows all the differences"
     title = _title(dataset, "" if several else shown["within"].iloc[0])
     title += f": paired differences in {found.measure}"

@@ -43,8 +43,10 @@ def html(summary: str, sections: Sequence[Section]) -> str:
     return templates.get_template("report.html").render(summary=summary, sections=sections)
 
 
-def write_figures(sections: Sequence[Section], folder: Path, context: ComputeContext) -> None:
-    """Each figure as PNG and SVG, under a name that any shell and file system tells from others."""
+def write_figures(
+    sections: Sequence[Section], folder: Path, formats: Sequence[str], context: ComputeContext
+) -> None:
+    """Each figure under a name that any shell and file system tells from others."""
     figures, seen = [b for b in walk(sections) if isinstance(b, Figure)], Counter[str]()
     for i, figure in enumerate(figures):
         context.report(i / len(figures))
@@ -53,7 +55,7 @@ def write_figures(sections: Sequence[Section], folder: Path, context: ComputeCon
         seen[stem.casefold()] += 1
         if (repeats := seen[stem.casefold()]) > 1:
             stem += f".{repeats}"
-        for format, content in render(figure).items():
+        for format, content in render(figure, formats).items():
             (folder / f"{stem}.{format}").write_bytes(content)
 
 

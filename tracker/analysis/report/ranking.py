@@ -43,7 +43,7 @@ def ranking(
     one_model = len({names[run.model] for run in ranked}) == 1
     across = "methods" if one_model and several_methods else "models"
     runs = sorted(runs, key=lambda run: -run.vocabulary)  # of two that tie, the larger comes first
-    comparison = compare_runs(workspace, runs, across)
+    comparison = compare_runs(workspace, runs, across, test_parts=False)
     rows = _standings(comparison)
     scores = rows[~rows.is_baseline].set_index("run_id").value
     runs = sorted(runs, key=lambda r: (r.is_baseline, r.ranked_apart, -scores.get(r.run_id, -2)))
@@ -55,7 +55,7 @@ def ranking(
         leaders = rows[rows.is_leader & ~rows.ranked_apart]
         for method in leaders.within[leaders.name != model]:  # those with another leader
             findings.append(_findings(comparison, method)[0])
-        comparison = compare_runs(workspace, runs, "methods")
+        comparison = compare_runs(workspace, runs, "methods", test_parts=False)
         if len({r.method for r in ranked if names[r.model] == model and not r.ranked_apart}) > 1:
             findings.append(_findings(comparison, model)[0])
         blocks.append(Folded("Methods compared on each model", _figures(comparison)))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -20,11 +20,11 @@ from tracker.storage.database import Database
 from tracker.storage.workspace import Workspace
 from tracker.tasks.analogies import stored
 from tracker.tasks.analogies.outcomes import Outcome
+from tracker.tasks.analogies.packing import OUTCOME, pack
 from tracker.tasks.analogies.results import HEADLINE_PAIRS, enters_mean
 from tracker.tasks.analogies.stored import Layout
-from tracker.tasks.analogies.suite import Suite
-from tracker.tasks.analogies.tables import PairMatch
-from tracker.text.keys import key
+from tracker.tasks.analogies.suite import Suite, count_questions
+from tracker.tasks.analogies.tables import AnalogyResult, PairMatch
 from tracker.vectors.cut import CutModel
 
 if TYPE_CHECKING:
@@ -32,13 +32,12 @@ if TYPE_CHECKING:
 
 
 class Answers(NamedTuple):
-    """A run's results, in the order of the suite."""
+    """A run's results."""
 
-    answerable: Bools  # (questions,)
-    correct: Bools  # (questions,)
-    answerable_pairs: Bools  # (pairs,) those that can be asked about
+    outcomes: dict[int, bytes]  # packed, by category id
+    answerable_pairs: Bools  # (pairs,) in the order of the suite: those that can be asked about
     example_pairs: Bools  # (pairs,) those with both vectors, if only from subwords
-    unlisted_pairs: Bools  # (pairs,) those of them with a word outside the vocabulary
+    has_unlisted: bool = False  # one of those has a word outside the vocabulary
 
 
 def compare(
@@ -49,24 +48,26 @@ def compare(
 ) -> PairedComparison:
     """A question counts unless its stored outcome in some run is among `unscored`."""
     layouts = stored.layouts(workspace.db, runs[0].dataset_id)
-    own = {run: _stored_answers(workspace.db, run, layouts, unscored) for run in runs}
+    own = {run: _stored_answers(workspace.db, run) for run in runs}
     tested = True
     try:
-        shared, notes = _on_shared_candidates(workspace, own, tuple(c.category for c in layouts))
+        shared, notes = _on_shared_candidates(workspace, own, layouts)
     except TrackerError as error:
         shared, notes, tested = list(own.values()), [equal_terms.untested_note(error)], False
-    own_parts = [_by_category(own[run], run, layouts) for run in runs]
-    shared_parts = [
-        _by_category(each, run, layouts) for run, each in zip(runs, shared, strict=True)
-    ]
-    numbers: dict[str, int] = {}
+    counts = _counts(workspace.db, runs)
+    answerable_pairs = np.all([each.answerable_pairs for each in shared], axis=0)
+    ends = np.cumsum([len(layout.category.pairs) for layout in layouts])
     results, sources = [], {}
-    for i, layout in enumerate(layouts):
+    for layout, pairs in zip(layouts, np.split(answerable_pairs, ends[:-1]), strict=True):
         if layout.is_among(categories):
-            own_answers, answers = ([each[i] for each in x] for x in (own_parts, shared_parts))
-            results.append(_category(layout, runs, answers, own_answers))
-            keys = (key(pair.source.text) for pair in layout.pairs)
-            sources[layout.name] = np.array([numbers.setdefault(k, len(numbers)) for k in keys])
+            name, group = layout.category.name, layout.category.group or None
+            scores, scored = _scores(layout, runs, shared, unscored)
+            in_mean = scores is not None and enters_mean(int(pairs.sum()), len(pairs))
+            answerable, total = counts[layout.id]
+            results.append(
+                Result(scores, scored, answerable, total, "category", name, group, in_mean)
+            )
+            sources[name] = layout.source_keys
     groups = defaultdict(list)
     for result in results:
         groups[result.category_group].append(result)
@@ -81,7 +82,7 @@ def compare(
 
 
 def _on_shared_candidates(
-    workspace: Workspace, own: dict[FinishedRun, Answers], suite: Suite
+    workspace: Workspace, own: dict[FinishedRun, Answers], layouts: list[Layout]
 ) -> tuple[list[Answers], list[str]]:
     """What the runs would have given, had their models been cut to the words that all have."""
     shared = equal_terms.SharedVocabulary.of(workspace, list(own))
@@ -93,14 +94,18 @@ def _on_shared_candidates(
         run
         for run in sources
         if shared.loses_entries(run)
-        or (not alike and not run.traits["pairwise"] and own[run].unlisted_pairs.any())
+        or (not alike and not run.traits["pairwise"] and own[run].has_unlisted)
     ]
     tasks, notes = equal_terms.tasks_to_repeat(workspace, sources, changed)
-    again = {}
+    again, suite = {}, tuple(layout.category for layout in layouts)
     for run, task in tasks.items():
         kept = shared.kept_of(workspace, run) if run in changed else np.empty(0, bool)
         search = partial(_search, workspace, run, task, suite, kept)
-        again[run] = Answers(**equal_terms.repeat(workspace, task, kept, search))
+        found = equal_terms.repeat(workspace, task, kept, search)
+        sizes = [count_questions(c) if run.traits["pairwise"] else len(c.pairs) for c in suite]
+        parts = zip(layouts, np.split(found["outcomes"], np.cumsum(sizes)[:-1]), strict=True)
+        outcomes = {layout.id: pack(part, OUTCOME) for layout, part in parts}
+        again[run] = Answers(outcomes, found["answerable_pairs"], found["example_pairs"])
     if not shared.equal:
         notes.append(
             f"Every model answers from among the {shared.words:,} words that all of them have."
@@ -116,74 +121,57 @@ def _search(
     kept: Bools,
     context: ComputeContext,
 ) -> equal_terms.Arrays:
-    """The fields of `Answers`, from the `kept` entries. An empty mask leaves the model whole."""
+    """Answer from the `kept` entries, or with an empty mask from all. Mistakes are all `wrong`."""
     from tracker.tasks.analogies.evaluation import find_correct
     from tracker.tasks.analogies.pairs import embed_pairs
 
     whole = equal_terms.vectors_of(workspace, run)
     model = CutModel(whole, kept) if len(kept) else whole
     answerable, correct = find_correct(model, suite, task.find_method(), task.seed, context)
-    pairs = embed_pairs(model, suite)
-    return Answers(
-        answerable, correct, pairs.answerable, pairs.known, np.zeros_like(pairs.known)
-    )._asdict()
+    outcomes = np.full(len(correct), Outcome.oov.value, OUTCOME)
+    outcomes[answerable], outcomes[correct] = Outcome.wrong, Outcome.correct
+    found = [(p.answerable, p.known) for p in (embed_pairs(model, (c,)) for c in suite)]
+    answerable_pairs, known = np.concatenate(found, axis=1)
+    return {"outcomes": outcomes, "answerable_pairs": answerable_pairs, "example_pairs": known}
 
 
-def _stored_answers(
-    db: Database, run: FinishedRun, layouts: list[Layout], unscored: Sequence[Outcome]
-) -> Answers:
-    by_category = stored.outcomes(db, run)
-    outcomes = np.concatenate([by_category[layout.id] for layout in layouts])
+def _stored_answers(db: Database, run: FinishedRun) -> Answers:
     m = PairMatch
     ranks = m.source_frequency_rank, m.target_frequency_rank
     query = select(m.has_source & m.has_target, *(rank.is_not(None) for rank in ranks))
     query = query.filter_by(run_id=run.run_id).order_by(m.category_id, m.position)
     known, source, target = np.array(list(map(tuple, db.rows(query))), bool).T
-    answerable = np.all([outcomes != outcome.value for outcome in unscored], axis=0)
-    correct = outcomes == Outcome.correct.value
-    return Answers(answerable, correct, known & target, known, known & ~(source & target))
+    has_unlisted = bool((known & ~(source & target)).any())
+    return Answers(stored.packed(db, run), known & target, known, has_unlisted)
 
 
-def _by_category(answers: Answers, run: FinishedRun, layouts: list[Layout]) -> list[Answers]:
-    questions = np.cumsum([len(layout.questions(run)[1]) for layout in layouts])[:-1]
-    pairs = np.cumsum([len(layout.pairs) for layout in layouts])[:-1]
-    return list(map(Answers, *map(np.split, answers, [questions] * 2 + [pairs] * 3)))
+def _counts(db: Database, runs: Sequence[FinishedRun]) -> dict[int, Ints]:
+    """By category id, (2, runs): the questions that each run can answer on its own, and all."""
+    r, found = AnalogyResult, defaultdict(list)
+    for run in runs:
+        query = select(r.category_id, r.answerable, r.questions).filter_by(run_id=run.run_id)
+        for category_id, *counts in db.rows(query):
+            found[category_id].append(counts)
+    return {category_id: np.array(counts).T for category_id, counts in found.items()}
 
 
-def _category(
-    layout: Layout, runs: Sequence[FinishedRun], answers: list[Answers], own: list[Answers]
-) -> Result:
-    """Scores from `answers`, and coverage from the runs' `own` results."""
-    pairwise = np.array([run.traits["pairwise"] for run in runs])
-    targets = np.ones(len(layout.pairs), bool)
-    for i in np.flatnonzero(~pairwise):
-        targets &= answers[i].answerable
-    shared, questions = targets[:0], statistics.Questions(*np.empty((2, 0), int))
-    if pairwise.any():
-        example, target = layout.pairwise
-        answerable = (answers[i].answerable for i in np.flatnonzero(pairwise))
-        shared = np.all([targets[target], *answerable], axis=0)
-        questions = statistics.Questions(target[shared], example[shared])
-        targets = np.bincount(questions.target, minlength=len(targets)) > 0
-    hits = [
-        each.correct[shared if is_pairwise else targets]
-        for each, is_pairwise in zip(answers, pairwise, strict=True)
-    ]
-    pairs = np.all([each.answerable_pairs for each in answers], axis=0)
-    return Result(
-        statistics.accuracy(hits, pairwise, questions, targets) if targets.any() else None,
-        np.array([len(each) for each in hits]),
-        np.array([np.count_nonzero(each.answerable) for each in own]),
-        np.array([len(each.answerable) for each in own]),
-        "category",
-        layout.name,
-        layout.category.group or None,
-        bool(targets.any()) and enters_mean(int(pairs.sum()), len(pairs)),
-    )
+def _scores(
+    layout: Layout, runs: Sequence[FinishedRun], answers: list[Answers], unscored: Sequence[Outcome]
+) -> tuple[statistics.Scores | None, Ints]:
+    """Accuracies in one category, and the number of questions behind each."""
+    hits, shared = [], np.ones((1, 1), bool)
+    for run, each in zip(runs, answers, strict=True):
+        outcomes = layout.outcomes(run, each.outcomes[layout.id])
+        hits.append(outcomes == Outcome.correct.value)
+        # A set method's one column spreads over all the examples of its target.
+        shared = reduce(np.logical_and, (outcomes != o.value for o in unscored), shared)
+    questions, targets = np.count_nonzero(shared), np.count_nonzero(shared.any(axis=1))
+    scored = np.array([questions if run.traits["pairwise"] else targets for run in runs])
+    return statistics.accuracy(hits, shared) if questions else None, scored
 
 
-def _mean(categories: list[Result], sources: dict[str, Ints]) -> Result:
-    """`sources` numbers the source words of each category's pairs."""
+def _mean(categories: list[Result], sources: dict[str, list[str]]) -> Result:
+    """`sources` has the source words of each category's pairs."""
     entered = {c.category: c.scores for c in categories if c.in_mean and c.scores and c.category}
     words = [sources[name] for name in entered]
     return Result(

@@ -1,23 +1,24 @@
-"""Failed analogy questions, counted and listed."""
+"""Failed analogy questions, counted and listed. Each pass over them holds one category."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cached_property, reduce
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Row, select, text
+from sqlalchemy import select, text
 
-from tracker.analysis.failures import FailureReader, shortened, spread
+from tracker.analysis.failures import FailureReader, quotas, sample, shortened
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools, Ints
 from tracker.storage.tables import has_key_of
+from tracker.table import Table
 from tracker.tasks.analogies import stored
 from tracker.tasks.analogies.outcomes import Outcome
+from tracker.tasks.analogies.packing import MODEL_ROW, unpack
 from tracker.tasks.analogies.stored import Layout
-from tracker.tasks.analogies.suite import Pair
-from tracker.tasks.analogies.tables import PredictedEntry, Prediction
+from tracker.tasks.analogies.tables import PackedPredictions, PredictedEntry, Prediction
 from tracker.text.keys import key
 
 COLUMNS = [  # those of the view `failed_analogies`
@@ -26,33 +27,22 @@ COLUMNS = [  # those of the view `failed_analogies`
     *("predicted_entry", "b_frequency_rank", "expected_frequency_rank", "missing"),
 ]
 KEYS_AT_ONCE = 5000
-DETAILS = """
-    WITH chosen AS (VALUES {keys})
-    SELECT example.a_star, answer.word AS predicted, answer.entry,
-           p.score, p.expected_score, p.expected_rank,
-           target.source_frequency_rank, target.target_frequency_rank,
-           example.has_source AS has_a, example.has_target AS has_a_star, target.has_source AS has_b
-    FROM chosen CROSS JOIN predictions p
-    LEFT JOIN pair_matches target
-        ON (target.run_id, target.category_id, target.position)
-         = (p.run_id, p.category_id, p.target)
-    LEFT JOIN pair_matches example
-        ON (example.run_id, example.category_id, example.position)
-         = (p.run_id, p.category_id, p.example)
-    LEFT JOIN predicted_entries answer
-        ON (answer.run_id, answer.model_row) = (p.run_id, p.model_row)
-    WHERE (p.run_id, p.category_id, p.target, p.example) = (column1, column2, column3, column4)
-    ORDER BY column3, column4
+# As bound parameters, these integers of ours would take longer to compile than to fetch.
+BY_KEY = """
+    WITH chosen AS (VALUES {keys}) SELECT {columns} FROM chosen CROSS JOIN keyed_predictions
+    WHERE (run_id, category_id, target_position, example_position)
+        = (column2, column3, column4, column5)
+    ORDER BY column1
 """
 
 
 class Block(NamedTuple):
-    """One run's questions in one category."""
+    """One run's questions in one category, as grids."""
 
     run: FinishedRun
     layout: Layout
     outcomes: Ints
-    counted: Bools  # those with the word wanted, or all
+    counted: Bools  # the questions with the word wanted, or all
     failed: Bools  # those of them that pass the other filters too
 
 
@@ -67,19 +57,19 @@ class FailedQuestions(FailureReader):
 
     @property
     def has_word(self) -> bool:
-        return any(block.counted.any() for block in self._blocks)
+        return bool(self.counts["questions"].any())
 
     def by_outcome(self) -> pd.DataFrame:
         """Counts for each run and category."""
         rows = []
-        for run, layout, outcomes, counted, failed in self._blocks:
-            masks = [counted, counted & (outcomes != Outcome.oov.value), failed]
-            masks += [failed & (outcomes == outcome.value) for outcome in self._failing]
-            names = run.run_id, run.model, run.dataset, run.method, layout.name
-            rows.append((*names, *map(np.count_nonzero, masks)))
+        for run, layout, outcomes, counted, failed in self._blocks(self.runs):
+            answerable = counted & (outcomes != Outcome.oov.value)
+            names = run.run_id, run.model, run.dataset, run.method, layout.category.name
+            each = [np.count_nonzero(failed & (outcomes == o.value)) for o in self._failing]
+            rows.append((*names, *map(np.count_nonzero, [counted, answerable]), sum(each), *each))
         columns = ["run_id", "model", "suite", "method", "category", "questions", "answerable"]
         counts = pd.DataFrame(rows, columns=[*columns, "failed", *(o.name for o in self._failing)])
-        if all(block.run.traits.get("forms_unchecked") for block in self._blocks):
+        if all(run.traits.get("forms_unchecked") for run in self.runs):
             return counts.drop(columns=["form_of_expected", "form_of_input"], errors="ignore")
         return counts
 
@@ -88,73 +78,66 @@ class FailedQuestions(FailureReader):
 
     def by_pair(self, role: str, limit: int) -> pd.DataFrame:
         """The pairs with the greatest share of failures as `example` or as `target`."""
-        # Summing over runs first leaves one pass over positions for each category.
-        sums: dict[tuple[int, bool], tuple[Block, Ints]] = {}
-        for block in self._blocks:
-            if (pairwise := block.run.traits["pairwise"]) or role == "target":
-                if (alike := (block.layout.id, pairwise)) not in sums:
-                    sums[alike] = block, np.zeros((2, len(block.failed)), np.int32)
-                scored = (block.outcomes != Outcome.oov.value) | (Outcome.oov in self._failing)
-                sums[alike][1][:] += block.failed, scored & block.counted
+        runs = [run for run in self.runs if run.traits["pairwise"] or role == "target"]
+        sums: dict[int, Ints] = {}
+        ranks: dict[tuple[int, int], int] = {}
+        for run in runs:
+            # A set method asks a pair once, so its rank is what tells one failure from another.
+            own_ranks = {} if run.traits["pairwise"] else self._ranks(run)
+            for _, layout, outcomes, counted, failed in self._blocks([run]):
+                scored = counted & ((outcomes != Outcome.oov.value) | failed)
+                own = [mask.sum(int(role == "target"), np.int32) for mask in (failed, scored)]
+                sums[layout.id] = sums.get(layout.id, 0) + np.array(own)
+                for i in np.flatnonzero(failed).tolist() if own_ranks else ():
+                    if rank := own_ranks[layout.id, i]:
+                        ranks[layout.id, i] = min(rank, ranks.get((layout.id, i), rank))
         rows = []
-        for (run, layout, *_), counts in sums.values():
-            positions = np.asarray(layout.questions(run)[role == "target"])
-            totals = np.array([np.bincount(positions, c, len(layout.pairs)) for c in counts], int)
-            for pair, own in zip(layout.pairs, totals.T.tolist(), strict=True):
-                rows.append((run.dataset, layout.name, pair.source.text, _expected(pair), *own))
+        for run in {run.dataset_id: run for run in runs}.values():
+            for layout in self._layouts[run.dataset_id]:
+                for i, pair in enumerate(layout.category.pairs):
+                    words = pair.source.text, "/".join(word.text for word in pair.targets)
+                    figures = *sums[layout.id][:, i].tolist(), ranks.get((layout.id, i))
+                    rows.append((run.dataset, layout.category.name, *words, *figures))
         names = ["suite", "category", "source", "target"]
-        pairs = pd.DataFrame(rows, columns=[*names, "failed", "asked"])
-        pairs = pairs.groupby(names, sort=False, as_index=False).sum()
-        pairs = pairs[pairs["failed"] > 0].assign(share=lambda f: f["failed"] / f["asked"])
-        # A set method asks a pair once, so its rank is what tells one failure from another.
-        ranks = pd.DataFrame(self._set_ranks(role), columns=[*names, "best_rank"])
-        best = ranks.astype({"best_rank": float}).groupby(names, as_index=False).min()
-        pairs = pairs.merge(best.astype({"best_rank": "Int64"}), "left", names)
-        pairs.attrs["details"] = ["best_rank"] if ranks.empty else []
-        order = ["share", "asked", "best_rank"]
-        return shortened(pairs.sort_values(order, ascending=False), limit)
-
-    def _set_ranks(self, role: str) -> Iterator[tuple[str, str, str, str, int | None]]:
-        """The pair and the right answer's rank, for each failure of a set method."""
-        for run, layout, _, _, failed in self._blocks if role == "target" else ():
-            if not run.traits["pairwise"] and failed.any():
-                query = select(Prediction.target, Prediction.expected_rank)
-                for i, rank in self.db.rows(
-                    query.filter_by(run_id=run.run_id, category_id=layout.id)
-                ):
-                    if failed[i]:
-                        pair = layout.pairs[i]
-                        yield run.dataset, layout.name, pair.source.text, _expected(pair), rank
+        pairs = pd.DataFrame(rows, columns=[*names, "failed", "asked", "rank"])
+        alike = pairs.astype({"rank": "Int64"}).groupby(names, sort=False, as_index=False)
+        pairs = alike.agg(
+            failed=("failed", "sum"), asked=("asked", "sum"), best_rank=("rank", "min")
+        )
+        pairs = pairs[pairs["failed"] > 0]
+        pairs.insert(len(names) + 2, "share", pairs["failed"] / pairs["asked"])
+        pairs.attrs["details"] = [] if ranks else ["best_rank"]
+        return shortened(pairs.sort_values(["share", "asked", "best_rank"], ascending=False), limit)
 
     def by_answer(self, limit: int) -> pd.DataFrame:
         """The commonest wrong answers of each model."""
-        blocks: dict[str, dict[FinishedRun, list[Block]]] = defaultdict(lambda: defaultdict(list))
-        for block in self._blocks:
-            blocks[block.run.model][block.run].append(block)
         found, total = [], 0
-        for model, runs in blocks.items():
-            counts = np.zeros(next(iter(runs)).vocabulary + 1, int)
-            for run, own in runs.items():
-                rows = stored.model_rows(self.db, run)
-                for block in own:
-                    np.add.at(counts, rows[block.layout.id][block.failed], 1)
+        for model in dict.fromkeys(run.model for run in self.runs):
+            runs = [run for run in self.runs if run.model == model]
+            counts = np.zeros(runs[0].vocabulary + 1, int)
+            for run in runs:
+                answers = stored.packed(self.db, run, PackedPredictions.model_rows)
+                for _, layout, _, _, failed in self._blocks([run]):
+                    rows = unpack(answers[layout.id], MODEL_ROW)
+                    np.add.at(counts, rows[failed[layout.asked(run)]], 1)
             given = np.flatnonzero(counts[:-1])  # the last counts questions with no answer
             total += len(given)
             top = given[np.argsort(-counts[given], kind="stable")][: limit or None].tolist()
-            entries = self._entries(list(runs), top)
+            entries = self._entries(runs, top)
             found += [(model, *entries[row], counts[row]) for row in top]
-        answers = pd.DataFrame(found, columns=["model", "predicted", "predicted_entry", "failed"])
-        answers.attrs["details"] = ["predicted_entry"]
-        answers = answers.sort_values("failed", ascending=False, kind="stable")
-        return shortened(answers, limit, total)
+        frame = pd.DataFrame(found, columns=["model", "predicted", "predicted_entry", "failed"])
+        frame.attrs["details"] = ["predicted_entry"]
+        return shortened(frame.sort_values("failed", ascending=False, kind="stable"), limit, total)
 
     def listed(self, limit: int) -> pd.DataFrame:
-        masks = [block.failed for block in self._blocks]
-        picked = zip(self._blocks, spread(masks, limit), strict=True)
-        rows = [row for block, indices in picked for row in self._described(block, indices)]
         ranks = {name: "Int64" for name in COLUMNS if name.endswith("_rank")}
-        frame = pd.DataFrame(rows, columns=COLUMNS).astype(ranks)
-        return shortened(frame, 0, sum(map(np.count_nonzero, masks)))
+        frame = pd.DataFrame(self._rows(limit), columns=COLUMNS).astype(ranks)
+        return shortened(frame, 0, self.counts["failed"].sum())
+
+    def table(self, by: str | None, limit: int, *, for_people: bool) -> Table:
+        if by or limit or for_people:
+            return super().table(by, limit, for_people=for_people)
+        return Table(COLUMNS, self._rows(0), self.title)  # a stream: they may not fit in memory
 
     def readable(self, listed: pd.DataFrame) -> pd.DataFrame:
         places = [name for name in ("suite", "model", "method", "category") if name in listed]
@@ -181,65 +164,82 @@ class FailedQuestions(FailureReader):
         return [outcome for outcome in Outcome if outcome > Outcome.correct]
 
     @cached_property
-    def _blocks(self) -> list[Block]:
-        db, word, blocks = self.db, self.wanted.word, []
-        layouts = {
-            suite: [c for c in stored.layouts(db, suite) if c.is_among(self.wanted.categories)]
+    def _layouts(self) -> dict[int, list[Layout]]:
+        """By dataset id, the categories wanted."""
+        return {
+            suite: [c for c in stored.layouts(self.db, suite) if c.is_among(self.wanted.categories)]
             for suite in {run.dataset_id for run in self.runs}
         }
-        holders = {c.id: _holding(c, word) for own in layouts.values() for c in own if word}
-        for run in self.runs:
-            found, solver = stored.outcomes(db, run), self.wanted.solvers.get(run)
-            solved = stored.outcomes(db, solver) if solver else None
-            answered = self._answered_with(run, word) if word else {}
-            for layout in layouts[run.dataset_id]:
-                own = found[layout.id]
-                failed = np.any([own == outcome.value for outcome in self._failing], axis=0)
+
+    def _blocks(self, runs: Sequence[FinishedRun]) -> Iterator[Block]:
+        for run in runs:
+            found, solver = stored.packed(self.db, run), self.wanted.solvers.get(run)
+            solved = stored.packed(self.db, solver) if solver else {}
+            for layout, counted in self._counted(run):
+                outcomes = layout.outcomes(run, found[layout.id])
+                failed = counted & reduce(
+                    np.logical_or, (outcomes == o.value for o in self._failing)
+                )
                 if solved:
-                    failed &= solved[layout.id] == Outcome.correct.value
-                counted = np.broadcast_to(True, len(own))
-                if word:
-                    roles = (role for role in layout.questions(run) if role is not None)
-                    asked = np.any([holders[layout.id][role] for role in roles], axis=0)
-                    counted = asked | answered.get(layout.id, False)
-                    failed &= counted
-                blocks.append(Block(run, layout, own, counted, failed))
-        return blocks
+                    failed &= layout.outcomes(run, solved[layout.id]) == Outcome.correct.value
+                yield Block(run, layout, outcomes, counted, failed)
 
-    def _answered_with(self, run: FinishedRun, word: str) -> dict[int, Bools]:
-        matches = has_key_of(PredictedEntry.word, word)
-        query = select(PredictedEntry.model_row).filter_by(run_id=run.run_id).where(matches)
-        if not (rows := [row for (row,) in self.db.rows(query)]):
-            return {}
-        answers = stored.model_rows(self.db, run)
-        return {category: np.isin(own, rows, kind="sort") for category, own in answers.items()}
+    def _counted(self, run: FinishedRun) -> Iterator[tuple[Layout, Bools]]:
+        """Each category with its questions, or those that have the word wanted in any role."""
+        rows, e = [], PredictedEntry
+        if word := self.wanted.word:
+            query = select(e.model_row).filter_by(run_id=run.run_id).where(has_key_of(e.word, word))
+            rows = [row for (row,) in self.db.rows(query)]
+        answers = stored.packed(self.db, run, PackedPredictions.model_rows) if rows else {}
+        for layout in self._layouts[run.dataset_id]:
+            counted = asked = layout.asked(run)
+            if word:
+                holds = self._holders[layout.id]
+                counted = asked & (holds[:, None] | (holds if run.traits["pairwise"] else False))
+            if answers:
+                counted[asked] |= np.isin(unpack(answers[layout.id], MODEL_ROW), rows, kind="sort")
+            yield layout, counted
 
-    def _described(self, block: Block, indices: Ints) -> Iterator[tuple[object, ...]]:
-        """The values of `COLUMNS`."""
-        run, layout = block.run, block.layout
-        examples, targets = layout.questions(run)
-        positions = targets[indices], -1 if examples is None else examples[indices]
-        keys = np.column_stack(np.broadcast_arrays(run.run_id, layout.id, *positions)).tolist()
-        questions = zip(keys, block.outcomes[indices], self._details(keys), strict=True)
-        for (*_, target, example), outcome, row in questions:
-            b, expected = layout.pairs[target].source.text, _expected(layout.pairs[target])
-            words = [(b, row.has_b), (expected, row.target_frequency_rank)]
-            if a := layout.pairs[example].source.text if example >= 0 else None:
-                words[:0] = (a, row.has_a), (_expected(layout.pairs[example]), row.has_a_star)
-            missing = ", ".join(word for word, known in words if not known)
-            yield (
-                *(run.run_id, run.model, run.dataset, layout.name, run.method),
-                *(a, row.a_star, b, expected, row.predicted, row.score, row.expected_score),
-                *(row.expected_rank, Outcome(outcome).name, row.entry),
-                *(row.source_frequency_rank, row.target_frequency_rank),
-                missing if missing and outcome == Outcome.oov else None,
+    @cached_property
+    def _holders(self) -> dict[int, Bools]:
+        """By category id, which pairs have the word wanted."""
+        wanted = key(self.wanted.word or "")
+        return {
+            layout.id: np.array(
+                [
+                    wanted in (key(w.text) for w in (p.source, *p.targets))
+                    for p in layout.category.pairs
+                ]
             )
+            for layouts in self._layouts.values()
+            for layout in layouts
+        }
 
-    def _details(self, keys: list[list[int]]) -> Iterator[Row[*tuple[Any, ...]]]:
-        # As bound parameters, these integers of ours would take longer to compile than to fetch.
-        for start in range(0, len(keys), KEYS_AT_ONCE):
-            values = ", ".join(str(tuple(each)) for each in keys[start : start + KEYS_AT_ONCE])
-            yield from self.db.rows(text(DETAILS.format(keys=values)))
+    def _rows(self, limit: int) -> Iterator[tuple[Any, ...]]:
+        keys = self._keys(limit)
+        while batch := list(islice(keys, KEYS_AT_ONCE)):
+            values = ", ".join(str((i, *each)) for i, each in enumerate(batch))
+            query = BY_KEY.format(keys=values, columns=", ".join(COLUMNS))
+            yield from map(tuple, self.db.rows(text(query)))
+
+    def _keys(self, limit: int) -> Iterator[tuple[int, int, int, int]]:
+        """The keys in `predictions` of the failures to list."""
+        shares = np.split(
+            quotas(self.counts["failed"].to_numpy(), limit),
+            np.cumsum([len(self._layouts[run.dataset_id]) for run in self.runs])[:-1],
+        )
+        for run, own in zip(self.runs, shares, strict=True):
+            for block, size in zip(self._blocks([run]), own, strict=True) if own.any() else ():
+                for index in sample(block.failed, size):
+                    target, example = divmod(int(index), block.failed.shape[1])
+                    example = example if run.traits["pairwise"] else -1
+                    yield run.run_id, block.layout.id, target, example
+
+    def _ranks(self, run: FinishedRun) -> dict[tuple[int, int], int | None]:
+        """By category id and target, the rank that a set method gives the right answer."""
+        p = Prediction
+        query = select(p.category_id, p.target, p.expected_rank).filter_by(run_id=run.run_id)
+        return {(category, target): rank for category, target, rank in self.db.rows(query)}
 
     def _entries(self, runs: list[FinishedRun], rows: list[int]) -> dict[int, tuple[str, str]]:
         e = PredictedEntry
@@ -247,15 +247,3 @@ class FailedQuestions(FailureReader):
         if len(rows) < 1000:  # else reading them all is quicker than naming them
             query = query.where(e.model_row.in_(rows))
         return {row: (word, entry) for row, word, entry in self.db.rows(query)}
-
-
-def _holding(layout: Layout, word: str) -> Bools:
-    """Which pairs have a word."""
-    wanted = key(word)
-    return np.array(
-        [any(key(w.text) == wanted for w in (p.source, *p.targets)) for p in layout.pairs]
-    )
-
-
-def _expected(pair: Pair) -> str:
-    return "/".join(word.text for word in pair.targets)

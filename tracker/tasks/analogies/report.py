@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
-from tracker.analysis.comparison import compare_runs
 from tracker.analysis.remarks import leak_notes, method_label
 from tracker.analysis.report.blocks import Block, Cell, Heatmap, Section, limit_note, percent
 from tracker.analysis.selection import FinishedRun
@@ -17,7 +17,7 @@ from tracker.tasks.analogies.outcomes import Outcome
 from tracker.tasks.analogies.report_failures import Labels, failures
 from tracker.tasks.analogies.report_offsets import arrows, geometry
 from tracker.tasks.analogies.results import HEADLINE_PAIRS
-from tracker.tasks.analogies.scores import NEEDS_FORMS
+from tracker.tasks.analogies.scores import NEEDS_FORMS, category_scores, means
 from tracker.tasks.analogies.suite import Suite
 
 MOST_ROWS = 40  # categories in a figure
@@ -44,15 +44,19 @@ def _accuracy(
     workspace: Workspace, runs: Sequence[FinishedRun], suite: Suite, drawn: Labels, cut: list[str]
 ) -> list[Block]:
     """A heatmap for each method, or one for all methods if there is a single model."""
-    scores = compare_runs(workspace, runs, own=True).scores.fillna({"category": ""})
-    found = {
-        (s["run_id"], s["level"], s["category"]): _cell(s["value"], s["coverage"], s["in_mean"])
-        for s in scores.to_dict("records")
-    }
+    scores = category_scores(workspace.db, [run.run_id for run in runs])
     marked = {category.name for category in suite if category.needs_forms} & set(drawn)
     rows = {("category", c): f"{label}†" if c in marked else label for c, label in drawn.items()}
-    rows |= {("group", g): f"Mean of {g}" for g in scores.category[scores.level == "group"]}
-    rows["dataset", ""] = "Mean"
+    if scores.category_group.nunique(dropna=False) > 1:
+        rows |= {("category_group", g): f"Mean of {g}" for g in scores.category_group.dropna()}
+    rows["suite", runs[0].dataset] = "Mean"
+    levels = {level: means(scores, ["run_id", level]) for level in ("category_group", "suite")}
+    levels["category"] = scores.set_index(["run_id", "category"])
+    found = {
+        (run_id, level, name): _cell(row["accuracy"], row["coverage"], row.get("in_mean", True))
+        for level, frame in levels.items()
+        for (run_id, name), row in zip(frame.index, frame.to_dict("records"), strict=True)
+    }
     notes = [
         "Percentages are coverage: the share of questions that are answerable.",
         f"Grey is outside the means, which take {HEADLINE_PAIRS} answerable pairs (or all).",
@@ -85,11 +89,11 @@ def _accuracy(
     return [about, *map(heatmap, by_method, by_method.values())]
 
 
-def _cell(accuracy: float, coverage: float, in_mean: bool | None) -> Cell:
+def _cell(accuracy: float, coverage: float, in_mean: bool) -> Cell:
     covered = percent(coverage if pd.notna(coverage) else 0)
     if pd.isna(accuracy):
         return Cell(aside=covered)
-    if in_mean is False:
+    if not in_mean:
         return Cell(f"({accuracy:.2f})", None, covered)
     return Cell(f"{accuracy:.2f}", accuracy, covered)
 
@@ -99,7 +103,7 @@ def _averaging(
 ) -> list[Block]:
     if (gains := _gains(workspace, runs)).empty:
         return []
-    means = gains.loc[gains.category.isna(), "model":"significant"]
+    overall = gains.loc[gains.category.isna(), "model":"significant"]
     found = {
         (g["category"], g["model"]): Cell(
             f"{g['gain']:+z.2f}{'*' if g['significant'] else ''}",
@@ -117,13 +121,14 @@ def _averaging(
         f"Percentages are the share of {SINGLE}'s questions that were compared.",
         *cut,
     ]
+    table = Table.of(overall, "Mean over categories", [f"Tests are {tests}."])
     title = f"Accuracy of {AVERAGED} minus {SINGLE} on {suite}"
     return [
         f"{SINGLE} takes its offset from one example pair, and {AVERAGED} from the mean of the "
         "other pairs. Both are scored here on the same targets. Questions whose answer is one of "
         f"their own input words are left out: {SINGLE} may not give that answer, so they would "
         "flatter averaging.",
-        *([Table.of(means, "Mean over categories", [f"Tests are {tests}."])] if len(means) else []),
+        *([table] if len(overall) else []),
         Heatmap(f"gain {suite}", title, list(drawn.values()), models, cells, notes=notes),
     ]
 
@@ -137,12 +142,12 @@ def _gains(workspace: Workspace, runs: Sequence[FinishedRun]) -> pd.DataFrame:
             paired = compare(workspace, [run, single], unscored=unfair)
             for part in (paired.headline, *paired.parts):
                 if part.scores and part.level != "group":
-                    gain, p = part.scores.difference(0, 1)
-                    interval = f"{gain.low:+z.3f} to {gain.high:+z.3f}"
+                    ((gain, low, high, p),) = part.scores.differences(*np.array([[0], [1]]))
+                    interval = f"{low:+z.3f} to {high:+z.3f}"
                     compared = percent(part.scored[1] / part.total[1])
-                    figures = compared, *part.scores.shares[::-1], gain.value, interval
+                    figures = compared, *part.scores.shares[::-1], gain, interval
                     rows.append((part.category, part.in_mean, p, run.model, *figures))
     columns = ["model", "questions compared", SINGLE, AVERAGED, "gain", "95% interval"]
     gains = pd.DataFrame(rows, columns=["category", "in_mean", "p", *columns])
-    p_holm = gains.groupby(gains.category.isna()).p.transform(lambda p: holm(p.tolist()))
+    p_holm = gains.groupby(gains.category.isna()).p.transform(holm)
     return gains.assign(significant=p_holm < ALPHA)

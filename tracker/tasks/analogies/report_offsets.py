@@ -1,6 +1,7 @@
 """The report's sections on offsets: Korogodina et al. 2020, sections 6 and 7, Figures 3 to 8."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from zlib import crc32
@@ -101,18 +102,18 @@ def arrows(
 ) -> list[Block]:
     """A few pairs of each category, the same for every model."""
     models, categories = list(dict.fromkeys(run.model for run in runs)), suite[:MOST_CATEGORIES]
-    embedded, lost = {}, list[Block]()
+    opened, answerable, lost = {}, {}, list[Block]()
     for name in models[:MOST_MODELS]:
         if not (stored := require_model(workspace, name)).has_vectors:
             lost.append(f"{name} is not drawn: only its results were kept.")
             continue
         try:
             model = open_model(workspace.store.model(stored.digest))
-            embedded[name] = embed_pairs(model, categories)
+            opened[name], answerable[name] = model, _answerable(embed_pairs(model, categories))
         except TrackerError as error:
             workspace.observer.note(f"The report has no arrow plots of {name}. {error}")
             lost.append(f"{name} is not drawn: its vectors could not be read from the store.")
-    if not embedded:
+    if not opened:
         return lost
     blocks: list[Block] = [
         "One offset can solve a category only if its arrows are parallel and equally long. These "
@@ -125,29 +126,24 @@ def arrows(
         *limit_note(MOST_MODELS, len(models), "models"),
         *lost,
     ]
-    answerable = {name: _answerable(pairs) for name, pairs in embedded.items()}
-    answerers = np.sum(list(answerable.values()), axis=0)
-    for category, span in zip(categories, next(iter(embedded.values())).spans, strict=True):
-        label = labels[category.name]
-        chosen = choose_pairs(category.pairs, answerers[span], crc32(category.name.encode()))
-        if not chosen:
+    for i, category in enumerate(categories):
+        label, own = labels[category.name], {name: each[i] for name, each in answerable.items()}
+        answerers = np.sum(list(own.values()), axis=0)
+        if not (chosen := choose_pairs(category.pairs, answerers, crc32(category.name.encode()))):
             blocks.append(f"{label}: no model can answer any of its pairs.")
             continue
-        rows = span.start + np.array(chosen)
-        room = margins([_words(pairs, i) for pairs in embedded.values() for i in rows[:DRAWN]])
-        panels = [
-            _panel(name, pairs, rows, answerable[name][rows], room)
-            for name, pairs in embedded.items()
-        ]
+        few = replace(category, pairs=tuple(category.pairs[j] for j in chosen))
+        embedded = {name: embed_pairs(model, (few,)) for name, model in opened.items()}
+        room = margins([words for pairs in embedded.values() for words in _words(pairs)[:DRAWN]])
+        panels = [_panel(name, pairs, own[name][chosen], room) for name, pairs in embedded.items()]
         name, size = f"arrows {runs[0].dataset} {category.name}", (PLOT + room.sum(), PLOT)
         blocks.append(Plots(name, label, panels, size, legend={"word": BLUE, "answer": RED}))
     return blocks
 
 
-def _answerable(pairs: Pairs) -> Bools:
-    """Pairs that every method can be asked: the answer is a candidate, and there is an example."""
-    has_example = np.concatenate([others.any(axis=1) for _, others in pairs.others()])
-    return np.asarray(pairs.answerable & has_example)
+def _answerable(pairs: Pairs) -> list[Bools]:
+    """By category, the pairs that every method can be asked: they also need an example."""
+    return [pairs.answerable[span] & others.any(axis=1) for span, others in pairs.others()]
 
 
 def choose_pairs(pairs: Sequence[Pair], answerers: Ints, seed: int) -> list[int]:
@@ -175,8 +171,8 @@ def _conjugated(pair: Pair) -> bool:
     )
 
 
-def _words(pairs: Pairs, row: int) -> tuple[str, str]:
-    return pairs.listed[row].source.text, pairs.stars[row].text
+def _words(pairs: Pairs) -> list[tuple[str, str]]:
+    return [(p.source.text, star.text) for p, star in zip(pairs.listed, pairs.stars, strict=True)]
 
 
 def margins(words: Sequence[tuple[str, str]]) -> Floats:
@@ -184,18 +180,18 @@ def margins(words: Sequence[tuple[str, str]]) -> Floats:
     return np.asarray(0.2 + LETTER * np.char.str_len(words).max(axis=0).clip(max=LONGEST_WORD))
 
 
-def _panel(model: str, pairs: Pairs, chosen: Ints, answerable: Bools, room: Floats) -> Panel:
-    rows, drawn = chosen[answerable], int(answerable[:DRAWN].sum())
+def _panel(model: str, pairs: Pairs, answerable: Bools, room: Floats) -> Panel:
+    rows, drawn = np.flatnonzero(answerable), int(answerable[:DRAWN].sum())
     if not drawn:
         return Panel(model, lambda axes: axes.set_axis_off(), "can answer none of these pairs")
-    words = [_words(pairs, i) for i in rows[:drawn]]
+    words = [_words(pairs)[i] for i in rows[:drawn]]
     vectors = np.stack([pairs.source[rows], pairs.star[rows]], axis=1)
     plane, in_plane = project(vectors[:drawn], vectors.reshape(-1, pairs.model.dim))
     remarks = [f"{in_plane:.0%} in plane"]
     if drawn > 1:
         offsets = unit(pairs.offset[rows[:drawn]])
         remarks.insert(0, f"cosine {(offsets @ offsets.T)[np.triu_indices(drawn, 1)].mean():.2f}")
-    if lacking := len(chosen[:DRAWN]) - drawn:
+    if lacking := len(answerable[:DRAWN]) - drawn:
         remarks.append(f"cannot answer {lacking}")
     return Panel(model, partial(draw_arrows, words, plane, room), " · ".join(remarks))
 

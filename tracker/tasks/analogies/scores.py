@@ -101,13 +101,15 @@ def _column(rows: "pd.DataFrame", summary: "pd.Series[float]") -> "pd.DataFrame"
 
     marks = rows.needs_forms.map({True: "*", False: ""})
     categories = rows.set_index((rows.category + " " + rows.title).str.strip() + marks)
-    groups = rows.assign(accuracy=rows.accuracy.where(rows.in_mean)).groupby(
-        "category_group", sort=False
-    )
-    subtotals = groups[["accuracy"]].mean()
-    subtotals["coverage"] = groups.answerable.sum() / groups.questions.sum()
     totals = pd.DataFrame(
         {"accuracy": [summary.accuracy, summary.strict_accuracy]}, ["mean", "strict accuracy"]
     ).assign(coverage=[summary.coverage, float("nan")])
-    parts = categories, subtotals.rename(index="mean of {}".format), totals
+    parts = categories, means(rows, ["category_group"]).rename(index="mean of {}".format), totals
     return pd.concat([part[["accuracy", "coverage"]].astype(float) for part in parts])
+
+
+def means(scores: "pd.DataFrame", by: list[str]) -> "pd.DataFrame":
+    """From `category_scores`: the mean accuracy of the categories that count, and the coverage."""
+    groups = scores.assign(accuracy=scores.accuracy.where(scores.in_mean)).groupby(by, sort=False)
+    coverage = groups.answerable.sum() / groups.questions.sum()
+    return groups[["accuracy"]].mean().assign(coverage=coverage)
