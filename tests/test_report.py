@@ -592,6 +592,16 @@ def test_a_groups_subtotal_is_the_mean_of_its_categories(crowded):
         assert sorted(re.findall(r">(\d\.\d\d)", row)) == sorted(f"{m:.2f}" for m in means[group])
 
 
+def test_a_pair_with_no_direction_counts_against_the_largest(crowded):
+    shares = tracker.Tracker(crowded.parent).sql(
+        "select avg(coalesce(direction, 0) = 1) as share, sum(direction is null) as lone "
+        "from analogy_offsets group by model, category"
+    )
+    widest = figure(crowded.read_text("utf-8"), "Directions").split('<div class="layout')[-1]
+    assert shares.lone.any()
+    assert sorted(re.findall(r"<small>(.*?)</small>", widest)) == sorted(map(percent, shares.share))
+
+
 def test_the_page_has_no_hint_for_the_command_line(crowded):
     text = re.sub(r"<style.*?</style>|<.*?>", " ", crowded.read_text("utf-8"), flags=re.S)
     assert not re.findall(

@@ -1,6 +1,8 @@
 """The report's section on why analogy questions failed."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import pandas as pd
 
@@ -104,14 +106,23 @@ def _findings(run: FinishedRun, counts: pd.DataFrame, labels: Labels) -> list[st
 
 def _examples(db: Database, run: FinishedRun, labels: Labels) -> Table:
     """Mistakes of each category. One that has none shows what could not be answered."""
-    found: dict[object, pd.DataFrame] = {}
+    found = {}
     for outcomes in (["oov"], _MISTAKES):
         failed = FailedQuestions(db, [run], Filter(outcomes=outcomes))
-        listed = failed.listed(EXAMPLES * len(labels)).groupby("category").head(EXAMPLES)
-        readable = failed.readable(listed).drop(columns="where")
-        found |= dict(iter(readable.groupby(listed.category.to_numpy())))
-    none = pd.DataFrame({"question : expected": ["none"]})
-    parts = pd.concat([found.get(c, none) for c in labels], keys=list(labels.values()))
-    examples: pd.DataFrame = parts.reset_index(0, names="category").replace({"outcome": _NAMES})
-    examples.loc[examples.category.duplicated(), "category"] = ""
-    return Table.of(examples, f"Mistakes of {run.model} with {run.method}")
+        listed = failed.listed(EXAMPLES * len(labels))
+        readable = Table.of(
+            failed.readable(listed).drop(columns="where").replace({"outcome": _NAMES})
+        )
+        for category, own in groupby(
+            zip(listed.category, readable.rows, strict=True), itemgetter(0)
+        ):
+            found[category] = [row for _, row in own][:EXAMPLES]
+    none = ["none", *[None] * (len(readable.columns) - 1)]
+    rows = [
+        ["" if i else label, *row]
+        for category, label in labels.items()
+        for i, row in enumerate(found.get(category, [none]))
+    ]
+    return Table(
+        ["category", *readable.columns], rows, f"Mistakes of {run.model} with {run.method}"
+    )

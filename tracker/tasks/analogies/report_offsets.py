@@ -71,7 +71,7 @@ def geometry(
     shapes, offsets = (_view(db, name, runs) for name in ("analogy_geometry", "analogy_offsets"))
     if shapes.empty:
         return []
-    in_largest = (offsets.direction == 1).groupby([offsets[k] for k in keys]).mean()
+    in_largest = offsets.direction.isin([1]).groupby([offsets[k] for k in keys]).mean()
     shapes = shapes.join(in_largest.rename("in_largest"), on=keys)
     models = list(dict.fromkeys(run.model for run in runs if run.model in set(shapes.model)))
     blocks: list[Block] = [
