@@ -11,16 +11,11 @@ from tracker.vectors.source import Source
 ARCHIVE = "data/emb/navec_news_v1_1B_250K_300d_100q.tar"
 
 
-def builtin_path() -> Path:
-    """The archive inside the installed natasha."""
+def read_builtin() -> Source:
+    """The built-in model. A plain tar is read in place, so no scratch file is written."""
     # Found, not imported: importing natasha would load pymorphy2.
     natasha = find_spec("natasha")
     assert natasha and natasha.origin
-    return Path(natasha.origin).parent / ARCHIVE
-
-
-def read_builtin() -> Source:
-    """The built-in model. A plain tar is read in place, so no scratch file is written."""
     with ExitStack() as opened:
-        package = Package(builtin_path(), opened)
+        package = Package(Path(natasha.origin).parent / ARCHIVE, opened)
         return read_navec(next(filter(is_navec, package.files)), package)

@@ -89,27 +89,28 @@ class CheckedSource:
     def vectors(self) -> Iterator[Floats]:
         """The word vectors. Of a repeated entry the first stays, as in gensim."""
         origin = self.source.origin
-        seen: set[str] = set()
+        first_rows: dict[str, int] = {}
         repeated: list[str] = []
         all_norms, all_kept = [], []
         for words, block in self.source.blocks:
             if not len(words):
                 continue
-            done = len(self.entries) + len(repeated)
+            done = len(first_rows) + len(repeated)
             check_shape(origin, done + len(words), block.shape[1])
             block = _as_float32(block)
             norms = np.sqrt(np.einsum("ij,ij->i", block, block, dtype=np.float64))
             if not np.isfinite(norms).all():
                 row = int(np.isfinite(norms).argmin())
                 raise self._not_finite(f"entry {done + row + 1:,} ({quoted(words[row])})")
-            kept = _first_seen(words, seen)
+            rows = range(done, done + len(words))
+            kept = np.fromiter(map(first_rows.setdefault, words, rows), int) == rows
             if not kept.all():
                 repeated.extend(compress(words, ~kept))
-                words, block, norms = list(compress(words, kept)), block[kept], norms[kept]
-            self.entries.extend(words)
+                block, norms = block[kept], norms[kept]
             all_norms.append(norms)
             all_kept.append(kept)
             yield block
+        self.entries = list(first_rows)
         check_shape(origin, len(self.entries), 1)
         self.norms, self._kept = np.concatenate(all_norms), np.concatenate(all_kept)
         if repeated:
@@ -154,12 +155,3 @@ def _as_float32(block: Floats) -> Floats:
     # What is too large for float32 becomes infinite, and is refused as such.
     with np.errstate(over="ignore", invalid="ignore"):
         return np.ascontiguousarray(block, np.float32)
-
-
-def _first_seen(words: Sequence[str], seen: set[str]) -> Bools:
-    """Which words are new. They are added to `seen`."""
-    first = np.ones(len(words), bool)
-    for row, word in enumerate(words):
-        first[row] = word not in seen
-        seen.add(word)
-    return first

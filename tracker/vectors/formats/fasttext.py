@@ -10,7 +10,7 @@ from tracker.arrays import Floats, Ints
 from tracker.vectors.formats.cursor import Cursor
 from tracker.vectors.formats.package import File, Package
 from tracker.vectors.limits import MAX_DIM, MAX_WORD_BYTES, check_shape
-from tracker.vectors.source import Source, in_blocks, matrix_source, spans
+from tracker.vectors.source import Source, in_blocks, matrix_source
 from tracker.vectors.subwords import Ngrams, Subwords
 
 MAGIC = b"\xba\x16\x4f\x2f"  # followed by a version; the earliest files have neither
@@ -65,7 +65,7 @@ def read_fasttext(file: File, package: Package) -> Source:
         cursor.fields("<q", "header")  # the n-grams that pruning kept, in classifiers only
     if listed < size or min(settings) < 0:
         raise cursor.damaged("header")
-    words, counts = _dictionary(cursor, listed, package)
+    words, counts = _dictionary(cursor, listed)
 
     def matrix(rows: int, part: str) -> Floats:
         if versioned and cursor.fields("<?", part)[0]:
@@ -92,19 +92,16 @@ def read_fasttext(file: File, package: Package) -> Source:
     return source
 
 
-def _dictionary(cursor: Cursor, entries: int, package: Package) -> tuple[list[bytes], Ints]:
+def _dictionary(cursor: Cursor, entries: int) -> tuple[list[bytes], Ints]:
     """The words and their counts."""
     words: list[bytes] = []
     counts: list[bytes] = []
-    data = cursor.data.data
-    for span in spans(entries, 16, package.context.part(0, 0)):
-        for _ in range(span.start, span.stop):
-            entry = _ENTRY.match(data, cursor.at)
-            if not entry:
-                near_end = len(data) - cursor.at < MAX_WORD_BYTES
-                error = cursor.cut_short if near_end else cursor.damaged
-                raise error(f"dictionary (word {len(words) + 1:,})")
-            words.append(entry[1])
-            counts.append(entry[2])
-            cursor.at = entry.end()
+    while len(words) < entries:
+        if not (entry := _ENTRY.match(cursor.data.data, cursor.at)):
+            near_end = len(cursor.data) - cursor.at < MAX_WORD_BYTES
+            error = cursor.cut_short if near_end else cursor.damaged
+            raise error(f"dictionary (word {len(words) + 1:,})")
+        words.append(entry[1])
+        counts.append(entry[2])
+        cursor.at = entry.end()
     return words, np.frombuffer(b"".join(counts), "<i8")
