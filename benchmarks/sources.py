@@ -7,11 +7,11 @@ import argparse
 import os
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 from gensim.models import KeyedVectors
 from harness import seconds
 from shapes import made_up_words
@@ -22,9 +22,14 @@ DIM = 100
 
 
 def cpu_seconds(call):
-    before = time.process_time() + sum(os.times()[2:4])
+    def spent():
+        """With helper processes, whether they have ended or not."""
+        family = psutil.Process(), *psutil.Process().children(recursive=True)
+        return sum(sum(process.cpu_times()[:4]) for process in family)
+
+    before = spent()
     call()
-    return time.process_time() + sum(os.times()[2:4]) - before
+    return spent() - before
 
 
 def model_steps(lab, folder, words):
