@@ -86,11 +86,11 @@ def dataset_steps(lab, folder, words):
         bats = folder / "bats" / f"{name} [a - b].txt"
         rows[["source", "target"]].to_csv(bats, sep="\t", header=False, index=False)
     shutil.make_archive(folder / "bats", "zip", folder / "bats")
-    pairs.to_csv(folder / "koi8.csv", index=False, encoding="koi8-r")
+    pairs.to_csv(folder / "pairs.csv.gz", index=False)
     tokens.to_csv(folder / "tokens.csv", index=False)
     for kind, name in (
         ("analogies", "bats.zip"),
-        ("analogies", "koi8.csv"),
+        ("analogies", "pairs.csv.gz"),
         ("labels", "tokens.csv"),
     ):
         command = f"data import {kind} {name} --name {name}2"
