@@ -97,7 +97,6 @@ def _plan(workspace: Workspace, forget_others: bool) -> _Plan:
         "models that no database holds": [item for item in unheld if item.is_dir()],
         "classifiers that no database holds": [item for item in unheld if item.is_file()],
         "caches": [] if is_busy else list(store.root.glob("cache/*/*")),
-        "files of killed commands": store.abandoned_scratch(),
     }
     return _Plan(files, gone, notes)
 

@@ -50,15 +50,17 @@ def add_model(
     """
     check_new_name(name)
     metadata = Metadata(params or {}, tags, note, metrics or {}, group, step)
-    if isinstance(source, str | PathLike):
-        path = Path(source)
-        return _import(workspace, path, name, file_name(path), metadata, encoding)
-    from tracker.vectors.memory import read_object
-
     with workspace.computing(f"Storing {name}") as context:
-        read = read_object(source, context)
-        read.origin = name
-        _store(workspace, read, name, f"from Python ({type(source).__name__})", metadata, context)
+        if isinstance(source, str | PathLike):
+            (path := Path(source)).stat()  # a mistyped path should not leave a new database behind
+            _store(workspace, name, path, file_name(path), metadata, context, encoding)
+        else:
+            from tracker.vectors.memory import read_object
+
+            vectors = read_object(source, context)
+            vectors.origin = name
+            origin = f"from Python ({type(source).__name__})"
+            _store(workspace, name, vectors, origin, metadata, context)
     return describe_model(workspace, name)
 
 
@@ -87,8 +89,10 @@ def pull_model(workspace: Workspace, name: str) -> Table:
     with store.scratch() as scratch:
         with store.lock(key), workspace.computing(f"Downloading {name}") as context:
             path, sha256 = download(entry, store.cache_dir("downloads") / key, scratch, context)
-        origin = public_address(entry.url)
-        return _import(workspace, path, name, origin, Metadata(), entry.encoding, sha256=sha256)
+        origin, details = public_address(entry.url), {"sha256": sha256}
+        with workspace.computing(f"Storing {name}") as context:
+            _store(workspace, name, path, origin, Metadata(), context, entry.encoding, details)
+    return describe_model(workspace, name)
 
 
 def list_catalogue() -> Table:
@@ -117,7 +121,10 @@ def ready_model(workspace: Workspace, name: str) -> Row[Any]:
         set_up(workspace)
         with workspace.store.lock("builtin"):
             if not _has_builtin(workspace):
-                _store_builtin(workspace)
+                from tracker.vectors.builtin import read_builtin
+
+                with workspace.computing(f"Storing {name}") as context:
+                    _store(workspace, name, read_builtin(), "built in", Metadata(), context)
     return require_model(workspace, name)
 
 
@@ -135,56 +142,35 @@ def is_whole(workspace: Workspace, model: Row[Any]) -> bool:
     return bool(model.has_vectors)
 
 
-def _import(
-    workspace: Workspace,
-    path: Path,
-    name: str,
-    origin: str,
-    metadata: Metadata,
-    encoding: str | None,
-    **details: str,
-) -> Table:
-    from tracker.vectors.formats.importing import import_model
-
-    path.stat()  # a mistyped path should not leave a new database behind
-    set_up(workspace)
-    with workspace.store.scratch() as scratch, workspace.computing(f"Storing {name}") as context:
-        (scratch / "unpacked").mkdir()
-        read = import_model(path, scratch / "model", scratch / "unpacked", context, encoding)
-        origin, metadata = f"{origin} ({read.format})", metadata.over(read.params)
-        with workspace.db.write() as connection:
-            built = scratch / "model", read.summary
-            register(workspace, connection, name, *built, origin, metadata, details=details)
-    for note in read.notes:
-        workspace.observer.note(note)
-    return describe_model(workspace, name)
-
-
 def _has_builtin(workspace: Workspace) -> bool:
     model = stored_model(workspace, BUILTIN)
     return bool(model and is_whole(workspace, model))
 
 
-def _store_builtin(workspace: Workspace) -> None:
-    from tracker.vectors.builtin import read_builtin
-
-    with workspace.computing(f"Storing {BUILTIN}") as context:
-        _store(workspace, read_builtin(), BUILTIN, "built in", Metadata(), context)
-
-
 def _store(
     workspace: Workspace,
-    source: Source,
     name: str,
+    source: Path | Source,
     origin: str,
     metadata: Metadata,
     context: ComputeContext,
+    encoding: str | None = None,
+    details: dict[str, str] | None = None,
 ) -> None:
     set_up(workspace)
     with workspace.store.scratch() as scratch:
-        summary = write_model(source, built := scratch / "model", context)
+        if isinstance(source, Path):
+            from tracker.vectors.formats.importing import import_model
+
+            (scratch / "unpacked").mkdir()
+            read = import_model(source, scratch / "model", scratch / "unpacked", context, encoding)
+            summary, params, notes = read.summary, read.params, read.notes
+            origin = f"{origin} ({read.format})"
+        else:
+            summary = write_model(source, scratch / "model", context)
+            params, notes = source.params, source.notes
         with workspace.db.write() as connection:
-            metadata = metadata.over(source.params)
-            register(workspace, connection, name, built, summary, origin, metadata)
-    for note in source.notes:
+            built = scratch / "model", summary, origin, metadata.over(params)
+            register(workspace, connection, name, *built, details=details or {})
+    for note in notes:
         workspace.observer.note(note)

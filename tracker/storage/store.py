@@ -78,8 +78,7 @@ class Store:
         folder = self.root / "scratch" / uuid4().hex
         owner = FileLock(folder / "owner")
         with self.lock("scratch"):
-            for stale in self._scratch_folders(in_use=False):
-                shutil.rmtree(stale, ignore_errors=True)
+            self._sweep_scratch()
             owner.acquire()
         try:
             yield folder
@@ -88,21 +87,21 @@ class Store:
             owner.release()
 
     def is_busy(self) -> bool:
-        """Whether any process, on any database, is computing or storing something here."""
+        """Whether any process, on any database, still has a scratch folder here."""
         with self.lock("scratch"):
-            return any(self._scratch_folders(in_use=True))
+            return self._sweep_scratch()
 
-    def abandoned_scratch(self) -> list[Path]:
-        with self.lock("scratch"):
-            return list(self._scratch_folders(in_use=False))
-
-    def _scratch_folders(self, *, in_use: bool) -> Iterator[Path]:
+    def _sweep_scratch(self) -> bool:
+        """Delete the scratch folders of killed processes. Gives whether any other is left."""
+        in_use = False
         for folder in self.root.glob("scratch/*"):
-            is_locked = True
-            with suppress(OSError), FileLock(folder / "owner", timeout=0):
-                is_locked = False
-            if is_locked == in_use:
-                yield folder
+            try:
+                with FileLock(folder / "owner", timeout=0):
+                    pass
+                shutil.rmtree(folder, ignore_errors=True)
+            except OSError:
+                in_use = True
+        return in_use
 
     def put_model(self, built: Path, digest: str) -> None:
         """Move a written model into place, replacing any damaged files of the same content."""
