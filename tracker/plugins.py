@@ -92,7 +92,7 @@ def _load(entry_point: "EntryPoint") -> Plugin:
     except Exception as error:
         cause = one_line(error)
         raise TrackerError(f"The plug-in {entry_point.name} cannot be loaded: {cause}") from error
-    return _snapshot(code, entry_point.name, entry_point.dist and entry_point.dist.version)
+    return _snapshot(code, entry_point.name, entry_point.dist.version if entry_point.dist else "")
 
 
 def _refuse_unhashed_files(event: str, arguments: Sequence[Any]) -> None:

@@ -20,7 +20,7 @@ class Table:
     @classmethod
     def of(cls, frame: "pd.DataFrame", title: str = "", notes: Sequence[str] = ()) -> "Table":
         """A frame ready to be rendered. Its index is left out."""
-        rows = frame.to_numpy(object, na_value=None).tolist()
+        rows = frame.to_numpy(object, na_value=None).tolist()  # type: ignore[arg-type]
         return cls(list(frame.columns), rows, title, notes)
 
     def records(self) -> list[dict[str, Any]]:

@@ -64,7 +64,7 @@ Shapes: TypeAlias = Mapping[str, ModelShape | None]
 
 @dataclass(frozen=True)
 class Record:
-    """A finished run as MLflow shows it."""
+    """What MLflow shows of a finished run besides its main metrics."""
 
     metrics: dict[str, float | None]
     artifacts: dict[str, bytes | Path] = field(default_factory=dict)
@@ -189,9 +189,8 @@ class Task(ABC):
         return dict(self.spec)
 
     def record(self, workspace: Workspace, run: Row[Any]) -> Record:
-        """Rebuild the finished run's metrics and artifacts from the database and the store."""
-        query = select(RunMetric.metric, RunMetric.value).filter_by(run_id=run.id)
-        return Record({row.metric: row.value for row in workspace.db.rows(query)})
+        """Rebuild the finished run's details from the database and the store."""
+        return Record({})
 
     @classmethod
     @abstractmethod

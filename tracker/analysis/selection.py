@@ -11,7 +11,7 @@ from sqlalchemy.orm import aliased
 from tracker.errors import TrackerError
 from tracker.storage.database import Database
 from tracker.storage.models import expand_groups, model_groups
-from tracker.storage.tables import Dataset, Run, StoredModel
+from tracker.storage.tables import RANKED_APART, Dataset, Run, StoredModel
 from tracker.storage.workspace import Workspace
 from tracker.text.names import validate_choices
 
@@ -45,7 +45,7 @@ class FinishedRun:
     @property
     def ranked_apart(self) -> bool:
         """Whether its score says too little about the vectors to be ranked among other methods'."""
-        return self.leaks or self.traits.get("no_vectors", False)
+        return any(map(self.traits.get, RANKED_APART))
 
     @property
     def is_baseline(self) -> bool:

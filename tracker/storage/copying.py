@@ -48,9 +48,9 @@ class RowCopier:
             # A row that refers to a run is that run's. Any other goes with its first reference.
             owner = max(links, key=lambda column: links[column] == "runs")
             columns = [column for column in table.c if column is not table.autoincrement_column]
-            new = sa.bindparam("ids", sorted(self.added[links[owner]]), literal_execute=True)
-            query = select(*columns).where(owner.in_(new)).order_by(*table.primary_key)
-            rows = self._converted(query, links)
+            new = sorted(self.added[links[owner]])  # written out: there is a limit on parameters
+            query = select(*columns).where(owner.in_(sa.bindparam(None, new, literal_execute=True)))
+            rows = self._converted(query.order_by(*table.primary_key), links)
             insert_rows(self._target, classes[table], [c.name for c in columns], rows)
             if table.autoincrement_column is not None:
                 self._match_in_order(table, owner, links[owner])
@@ -62,7 +62,7 @@ class RowCopier:
             values: list[Iterable[Any]] = list(zip(*batch, strict=True))
             for i, column in enumerate(query.selected_columns):
                 if column in links:
-                    ours = {None: None, **self.ids[links[column]]}
+                    ours = self.ids[links[column]] | {None: None}
                     values[i] = map(ours.__getitem__, values[i])
                 elif isinstance(column.type, sa.JSON):
                     values[i] = [None if v is None else json.dumps(v) for v in values[i]]

@@ -50,7 +50,7 @@ class Database:
         return str(self.file or public_address(str(self.url.set(drivername="postgresql"))))
 
     def __getstate__(self) -> dict[str, Any]:
-        state = vars(self) | {"_readers": {}}
+        state: dict[str, Any] = vars(self) | {"_readers": {}}
         return {name: value for name, value in state.items() if name != "engine"}
 
     @cached_property

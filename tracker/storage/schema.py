@@ -51,7 +51,7 @@ def upgraded_copy(source: Connection, source_file: Path | None, copy: Path) -> N
             (tables := MetaData()).reflect(target, only=lambda name, _: name != "alembic_version")
             for table in tables.sorted_tables:
                 rows = source.execute(select(table), execution_options={"yield_per": 10_000})
-                for batch in rows.mappings().partitions():
-                    target.execute(insert(table), batch)
+                for batch in rows.partitions():
+                    target.execute(insert(table), [row._asdict() for row in batch])
         upgrade(target)
     engine.dispose()

@@ -112,14 +112,9 @@ class _Merger:
                 if not is_whole(replace(self.workspace, store=theirs), model):
                     missing.append(self.names[model.name])
                     continue
-                without_marks = shutil.ignore_patterns("holders")
-                copy = shutil.copytree(
-                    theirs.model(model.digest),
-                    scratch / model.digest,
-                    ignore=without_marks,
-                    copy_function=shutil.copyfile,
-                )
-                copy.chmod(0o700)  # the source may be read-only
+                (copy := scratch / model.digest).mkdir()
+                for file in filter(Path.is_file, theirs.model(model.digest).iterdir()):
+                    shutil.copyfile(file, copy / file.name)
                 ours.put_model(copy, model.digest)
             owner.hold(ours.model(model.digest))
             this = update(StoredModel).filter_by(name=self.names[model.name])

@@ -248,7 +248,8 @@ def _held(run: Row[Any]) -> ColumnElement[bool]:
 def _among(only: Collection[int] | None) -> ColumnElement[bool]:
     """These runs, or all that any worker can compute."""
     if only is None:
-        return Run.traits[IN_MEMORY].as_string().is_(None)
+        in_memory: ColumnElement[str] = Run.traits[IN_MEMORY].as_string()
+        return in_memory.is_(None)
     if only and max(only) - min(only) < len(set(only)):  # or a sweep sends every id for each run
         return Run.id.between(min(only), max(only))
     return Run.id.in_(only)

@@ -146,7 +146,8 @@ class Analogies(Evaluation):
         from tracker.tasks.analogies.samples import category_geometry, failure_sample
         from tracker.text.formats import csv_file
 
-        db, metrics = workspace.db, super().record(workspace, run).metrics
+        db = workspace.db
+        metrics: dict[str, float | None] = {}
         by_category, geometry = Table.of(self.results(db, [run.id])), category_geometry(db, run.id)
         for table, names in ((by_category, results.RATES), (geometry, results.Shape._fields[1:])):
             rows = {row["category"]: row for row in table.records()}

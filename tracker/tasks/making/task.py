@@ -121,7 +121,7 @@ class MakeModel(ModelTask):
 
     def record(self, workspace: Workspace, run: Row[Any]) -> Record:
         model = csv_file(Table.of(self.results(workspace.db, [run.id])))
-        return Record(super().record(workspace, run).metrics, {"model.csv": model})
+        return Record({}, {"model.csv": model})
 
     @classmethod
     def results(cls, db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":

@@ -196,10 +196,10 @@ class Classify(Settings, Evaluation):
     def record(self, workspace: Workspace, run: Row[Any]) -> Record:
         from tracker.tasks.probing.report import confusion_png
 
-        db, metrics = workspace.db, super().record(workspace, run).metrics
+        db = workspace.db
         classes = db.table(select(tables.ClassScore).filter_by(run_id=run.id).order_by("label"))
         slices = db.table(select(tables.SliceScore).filter_by(run_id=run.id).order_by("position"))
-        metrics |= {f"f1/{row['label']}": row["f1"] for row in classes.records()}
+        metrics = {f"f1/{row['label']}": row["f1"] for row in classes.records()}
         metrics |= {
             f"weighted_f1/{row['slice']}": row["weighted_f1"] for row in slices.records()[1:]
         }

@@ -64,7 +64,7 @@ class Similarity(Evaluation):
             .where(RatedPair.dataset_id == run.dataset_id, PairCosine.run_id == run.id)
             .order_by(RatedPair.position)
         )
-        return Record(super().record(workspace, run).metrics, {"pairs.csv": csv_file(pairs)})
+        return Record({}, {"pairs.csv": csv_file(pairs)})
 
     @classmethod
     def compare(

@@ -36,7 +36,8 @@ class Copies:
         """The runs that meet a condition, in all our experiments or in those of one kind."""
         named = self.experiments.prefix + kind
         ids = [each.experiment_id for each in self.experiments.all if each.name.startswith(named)]
-        found, token = [], None
+        found: list[Copy] = []
+        token = None
         while ids:
             found += (page := self.client.search_runs(ids, condition, view, page_token=token))
             if not (token := page.token):

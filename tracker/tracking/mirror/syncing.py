@@ -55,7 +55,7 @@ class Session:
         """
         self._scrub()
         for copy in self.copies.search(""):  # far quicker than a search for each run
-            self._found.setdefault(copy.data.tags.get(TOKEN_TAG), []).append(copy)
+            self._found.setdefault(copy.data.tags.get(TOKEN_TAG, ""), []).append(copy)
         count = self._mirror_all(target.is_mirrored(self.workspace), (), inf)
         return count, [copy.info.run_id for copy in scrubbing.exposed(self.copies)]
 
