@@ -27,13 +27,11 @@ COLUMNS = [  # those of the view `failed_analogies`
     *("predicted_entry", "b_frequency_rank", "expected_frequency_rank", "missing"),
 ]
 KEYS_AT_ONCE = 5000
-# As bound parameters, these integers of ours would take longer to compile than to fetch.
-BY_KEY = """
-    WITH chosen AS (VALUES {keys}) SELECT {columns} FROM chosen CROSS JOIN keyed_predictions
+_AT_KEY = """keyed_predictions
     WHERE (run_id, category_id, target_position, example_position)
-        = (column2, column3, column4, column5)
-    ORDER BY column1
-"""
+        = (column2, column3, column4, column5)"""
+# What is joined to the keys. Left to itself, Postgres would work out the whole view first.
+_LOOK_UP = {"sqlite": _AT_KEY, "postgresql": f"LATERAL (SELECT * FROM {_AT_KEY} LIMIT 1) found"}
 
 
 class Block(NamedTuple):
@@ -218,8 +216,12 @@ class FailedQuestions(FailureReader):
     def _rows(self, limit: int) -> Iterator[tuple[Any, ...]]:
         keys = self._keys(limit)
         while batch := list(islice(keys, KEYS_AT_ONCE)):
+            # As bound parameters, our own integers would take longer to compile than to fetch.
             values = ", ".join(str((i, *each)) for i, each in enumerate(batch))
-            query = BY_KEY.format(keys=values, columns=", ".join(COLUMNS))
+            query = (
+                f"WITH chosen AS (VALUES {values}) SELECT {', '.join(COLUMNS)} FROM chosen "
+                f"CROSS JOIN {_LOOK_UP[self.db.engine.name]} ORDER BY column1"
+            )
             yield from map(tuple, self.db.rows(text(query)))
 
     def _keys(self, limit: int) -> Iterator[tuple[int, int, int, int]]:
