@@ -10,6 +10,7 @@ from scipy.special import ndtri
 from sklearn.metrics import f1_score
 
 from tracker.analysis import statistics
+from tracker.analysis.inference import holm
 
 Questions = namedtuple("Questions", "target example")
 Interval = namedtuple("Interval", "value low high")
@@ -115,7 +116,7 @@ def test_no_interval_has_zero_width(pairs, hit):
         by_set([hit] * pairs, [hit] * pairs),
         statistics.mean_over([category, opposite], names),
         statistics.weighted_f1(np.arange(pairs), np.tile((np.arange(pairs) + hit) % pairs, (2, 1))),
-        statistics.spearman(ranks, np.array([ranks, ranks]) * (1 if hit else -1)),
+        spearman(ranks, np.array([ranks, ranks]) * (1 if hit else -1)),
     ):
         gap, p = difference_of(scores)
         assert gap.low < -0.01 and gap.value == 0 and gap.high > 0.01 and p == 1
@@ -204,6 +205,11 @@ def check_by_simulation(draw, truth):
     assert np.mean([difference_of(scores)[1] < 0.05 for scores in found]) <= 0.06
 
 
+def spearman(ratings, cosines):
+    """Of pairs that share no word."""
+    return statistics.spearman(ratings, cosines, np.arange(2 * len(ratings)).reshape(2, -1))
+
+
 def test_weighted_f1():
     rng = np.random.default_rng(4)
 
@@ -228,8 +234,23 @@ def test_spearman_with_tied_ratings(n):
 
     ratings, cosines = pairs(200_000)
     truth = stats.spearmanr(ratings, cosines[0])[0]
-    assert interval_of(statistics.spearman(ratings, cosines), 0).value == pytest.approx(truth)
-    check_by_simulation(lambda: statistics.spearman(*pairs(n)), truth)
+    assert interval_of(spearman(ratings, cosines), 0).value == pytest.approx(truth)
+    check_by_simulation(lambda: spearman(*pairs(n)), truth)
+
+
+@pytest.mark.parametrize("vocabulary", [40, 200])
+def test_equal_models_are_rarely_told_apart_when_rated_pairs_share_words(vocabulary):
+    """Some of each model's vectors are bad. That spoils all their pairs at once."""
+    rng, different = np.random.default_rng(10), []
+    for _ in range(1000):
+        words, meanings = rng.integers(vocabulary, size=(2, 200)), rng.normal(size=(vocabulary, 10))
+        faults = rng.exponential(0.7, (2, vocabulary, 1)) * rng.normal(size=(2, vocabulary, 10))
+        vectors = (meanings + faults) / np.linalg.norm(meanings + faults, axis=2, keepdims=True)
+        ratings = np.vecdot(*meanings[words]) + rng.normal(size=200)
+        cosines = np.vecdot(vectors[:, words[0]], vectors[:, words[1]])
+        different.append(difference_of(statistics.spearman(ratings, cosines, words))[1] < 0.05)
+    print(f"200 pairs of {vocabulary} words: told apart {np.mean(different):.3f}")
+    assert np.mean(different) <= 0.064  # two standard errors over 5%
 
 
 def replicated(rng, means, sd, items=400):
@@ -313,6 +334,6 @@ def test_the_p_value_of_groups_is_five_percent_where_their_interval_ends():
 
 
 def test_holm():
-    assert statistics.holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
-    assert statistics.holm([0.7, 0.6]).tolist() == [1, 1]
-    assert statistics.holm([]).tolist() == []
+    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    assert holm([0.7, 0.6]).tolist() == [1, 1]
+    assert holm([]).tolist() == []

@@ -1,89 +1,16 @@
-"""Intervals and paired tests for the scores of several runs on the same items.
+"""The scores of several runs on the same items, with their variances.
 
-Every score is taken apart into the *influence* of each independent unit (a pair, a word), whose
-products give the variances of the scores and of their differences. Runs are the first axis.
+Every score is taken apart into the *influence* of each unit (a pair, a word), whose products give
+the variances of the scores and of their differences. Runs are the first axis.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import bdtr, stdtr, stdtrit
 
+from tracker.analysis.inference import Scores, Variance
 from tracker.arrays import Bools, Floats, Ints
-
-ALPHA = 0.05
-# A sample with few failures understates how they cluster, and one with none shows no variance at
-# all. So variances take in this much of one imagined unit that went wholly the other way.
-PSEUDO_COUNT = 0.5
-SMALLEST_P, BISECTIONS = 1e-20, 20  # these give a p-value to four digits
-
-
-class Variance(NamedTuple):
-    """An estimate of a variance."""
-
-    value: Floats
-    freedom: Floats  # its degrees of freedom
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Scores between `lowest` and 1, held as shares of that range."""
-
-    shares: Floats  # (k,)
-    influence: Floats  # (k, units) zero for a unit that was not asked
-    variances: Floats  # (k,) over units
-    contrasts: Floats  # (k, k) the same for differences
-    units: float
-    freedom: Floats  # (k, k) degrees of freedom of `contrasts`, and on the diagonal of `variances`
-    extremity: Floats  # (k,) 0 for a share of a half, 1 for none or all
-    binomial: Bools  # (k,) one hit or miss for each unit
-    only: Ints | None = None  # (k, k) units that i hit and j missed, where both are binomial
-    lowest: float = 0
-    sd: Floats | None = None  # (k,) of the scores of replicates; NaN for a single model
-    # Each (k, k): what retraining adds to `contrasts`, and on the diagonal to `variances`.
-    retraining: Sequence[Variance] = ()
-
-    @cached_property
-    def intervals(self) -> Floats:
-        """(k, 3): each score, and the bounds of its interval.
-
-        It is Wilson's, for as many independent trials as would give the same variance. That size
-        and Student's quantile follow Korn and Graubard (1998). For a binomial share they change
-        nothing.
-        """
-        p, n, pseudo = self.shares, self.units, PSEUDO_COUNT * self.extremity
-        freedom = np.where(self.binomial, np.inf, self.freedom.diagonal())
-        parts = [Variance(self.variances + (pseudo + 1e-12) / n**2, freedom)]
-        parts += [Variance(v.value.diagonal(), v.freedom.diagonal()) for v in self.retraining]
-        pull = _margin(parts) ** 2 / (p * (1 - p) + pseudo / n)
-        margin = np.sqrt(pull * p * (1 - p) + pull**2 / 4)
-        low, high = ((p + pull / 2 + side * margin) / (1 + pull) for side in (-1, 1))
-        bounds = np.column_stack([p, np.minimum(p, low), np.maximum(p, high)]).clip(0, 1)
-        return np.asarray(self.lowest + (1 - self.lowest) * bounds)
-
-    def differences(self, i: Ints, j: Ints) -> Floats:
-        """(comparisons, 4): scores i minus scores j, their intervals' bounds, and p-values.
-
-        The interval is that of Agresti and Min (2005): imagined units, of which half are ties and
-        a quarter go each way, join the real ones. The two-sided test is Student's on the same
-        terms, or McNemar's exact one for two binomial shares.
-        """
-        binomial = self.binomial[i] & self.binomial[j]
-        d, n = self.shares[i] - self.shares[j], self.units
-        split = np.where(binomial, 1, PSEUDO_COUNT)
-        shrinkage = n / (n + 2 * split)
-        of_units = self.contrasts[i, j] + split * (1 + 2 * shrinkage * d**2) / n**2
-        parts = [Variance(of_units, self.freedom[i, j])]
-        parts += [Variance(v.value[i, j], v.freedom[i, j]) for v in self.retraining]
-        margin, p = _margin(parts), _p_values(d, parts)
-        if self.only is not None:
-            p = np.where(binomial, mcnemar(self.only[i, j], self.only[j, i]), p)
-        bounds = np.clip([d, shrinkage * (d - margin), shrinkage * (d + margin)], -1, 1)
-        return np.column_stack([*(1 - self.lowest) * bounds, p])
 
 
 def accuracy(hits: Sequence[Bools], asked: Bools) -> Scores:
@@ -94,12 +21,15 @@ def accuracy(hits: Sequence[Bools], asked: Bools) -> Scores:
     the dyadic variance of Aronow, Samii and Assenova (2015), scaled to be unbiased when every pair
     is asked with every other.
     """
-    targets, pairwise = asked.any(axis=1), np.array([each.shape[1] > 1 for each in hits])
+    targets, pairwise = (
+        np.asarray(asked.any(axis=1)),
+        np.array([each.shape[1] > 1 for each in hits]),
+    )
     k, n = len(hits), int(targets.sum())
     shares, influence = np.zeros(k), np.zeros((k, len(targets)))
     independent, within, only = np.zeros((k, k)), np.zeros((k, k)), np.zeros((k, k), int)
     if len(by_set := np.flatnonzero(~pairwise)):
-        right = np.array([hits[i][targets, 0] for i in by_set], int)
+        right = np.array([hits[i][targets, 0] for i in by_set.tolist()], np.int64)
         shares[by_set] = right.mean(axis=1)
         influence[np.ix_(by_set, targets)] = (right - shares[by_set, None]) / n
         only[np.ix_(by_set, by_set)] = right @ (1 - right).T
@@ -107,7 +37,7 @@ def accuracy(hits: Sequence[Bools], asked: Bools) -> Scores:
         scale, block = n * max(n - 1, 1) / (max(n - 2, 1) * max(n - 3, 1)), np.ix_(dyadic, dyadic)
         questions, by_pair = np.count_nonzero(asked), _by_pair(asked)
         forward, backward = [], []
-        for i in dyadic:
+        for i in dyadic.tolist():
             own = hits[i] & asked
             shares[i] = np.count_nonzero(own) / questions
             influence[i] = np.sqrt(scale) * (_by_pair(own) - shares[i] * by_pair) / questions
@@ -142,7 +72,8 @@ def mean_over(categories: Sequence[Scores], names: Sequence[Sequence[str]]) -> S
         return categories[0]
     count, numbers = len(categories), dict[str, int]()
     units = [[numbers.setdefault(name, len(numbers)) for name in own] for own in names]
-    total, within = np.zeros((len(categories[0].shares), len(numbers))), 0.0
+    k = len(categories[0].shares)
+    total, within = np.zeros((k, len(numbers))), np.zeros((k, k))
     for category, own in zip(categories, units, strict=True):
         distinct, places = np.unique(own, return_inverse=True)
         named = np.array([np.bincount(places, row) for row in category.influence])
@@ -209,7 +140,7 @@ def weighted_f1(labels: Ints, predicted: Ints, clusters: Ints | None = None) -> 
     """From class numbers, (words,) and (k, words). Influence is by the delta method.
 
     Words with one number in `clusters`, such as the forms of a lemma, are one unit. Uneven
-    clusters count as fewer units, by Kish's effective sample size.
+    clusters count as fewer units.
     """
     classes, n = int(max(labels.max(), predicted.max())) + 1, len(labels)
     support = np.bincount(labels, minlength=classes)
@@ -224,11 +155,15 @@ def weighted_f1(labels: Ints, predicted: Ints, clusters: Ints | None = None) -> 
         shares.append(f1 @ support / n)
         gain = (f1 * (1 - weight))[labels] - (f1 * weight)[guesses] + 2 * right * weight[labels]
         influence.append(np.bincount(units, gain - shares[-1]) / n)
-    return _independent(np.array(shares), np.array(influence), n**2 / float(sizes @ sizes))
+    return _independent(np.array(shares), np.array(influence), _effective_size(sizes))
 
 
-def spearman(ratings: Floats, cosines: Floats) -> Scores:
-    """From (pairs,) and (k, pairs), none of them constant. Ties share their mean rank."""
+def spearman(ratings: Floats, cosines: Floats, words: Ints) -> Scores:
+    """From (pairs,) and (k, pairs), none of them constant. Ties share their mean rank.
+
+    `words` numbers each pair's two words, (2, pairs). One bad vector spoils every pair that has its
+    word, so the variance is dyadic, as in `accuracy`.
+    """
     n, ones = len(ratings), np.ones(len(ratings))
     shares, influence = [], []
     for row in cosines:
@@ -241,21 +176,18 @@ def spearman(ratings: Floats, cosines: Floats) -> Scores:
         shift += _weight_above(-row, u - rho * v) / y.std()
         shares.append((1 + rho) / 2)
         influence.append((own + shift - shift.mean()) / (2 * max(n - 2, 1)))
-    return replace(_independent(np.array(shares), np.array(influence), n), lowest=-1)
-
-
-def mcnemar(only_first: Ints, only_second: Ints) -> Floats:
-    """The exact two-sided p-value, from the units that just one of two runs got right."""
-    tail = bdtr(np.minimum(only_first, only_second), only_first + only_second, 0.5)
-    return np.asarray(np.minimum(1, 2 * tail))
-
-
-def holm(p_values: ArrayLike) -> Floats:
-    """P-values adjusted so that the chance of any false claim among them is at most their level."""
-    order = np.argsort(np.asarray(p_values))
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(np.sort(p_values) * np.arange(len(order), 0, -1))
-    return adjusted.clip(0, 1)
+    scores = _independent(np.array(shares), np.array(influence), n)
+    # With a last row of ones, the same sums count the pairs of pairs that are dependent.
+    sums = _sharing_a_word(np.array([*influence, ones]), words)
+    covariance = sums[:-1, :-1] * (n**2 - n) / max(n**2 - sums[-1, -1], n)
+    uses = np.bincount(words.ravel())
+    return replace(
+        scores,
+        variances=np.maximum(covariance.diagonal(), scores.variances),
+        contrasts=np.maximum(_contrasts(covariance), scores.contrasts),
+        freedom=scores.freedom.clip(max=max(_effective_size(uses) - 1, 1)),
+        lowest=-1,
+    )
 
 
 def _independent(shares: Floats, influence: Floats, units: float) -> Scores:
@@ -298,33 +230,26 @@ def _bits_in_common(rows: Ints, others: Ints) -> Ints:
     return np.array([np.bitwise_count(row & others).sum(axis=1, dtype=int) for row in rows])
 
 
+def _sharing_a_word(rows: Floats, words: Ints) -> Floats:
+    """The products of rows (k, pairs), summed over every two pairs that have a word in common."""
+    first, second = np.sort(words, axis=0)
+    size, differ = second.max() + 1, first != second
+    by_word = np.array(
+        [np.bincount(first, r, size) + np.bincount(second, r * differ, size) for r in rows]
+    )
+    # Two pairs with both words in common have been counted twice.
+    alike = np.unique(first * size + second, return_inverse=True)[1]
+    by_pair = np.array([np.bincount(alike, row * differ) for row in rows])
+    return np.asarray(by_word @ by_word.T - by_pair @ by_pair.T)
+
+
+def _effective_size(sizes: Ints) -> float:
+    """Kish's: how many equal clusters would tell as much as these."""
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+
 def _weight_above(values: Floats, weights: Floats) -> Floats:
     """For each value, the weight of the greater ones and half that of its equals."""
     level = np.unique(-values, return_inverse=True)[1]
     at_level = np.bincount(level, weights)
     return np.asarray((at_level.cumsum() - at_level / 2)[level])
-
-
-def _margin(parts: Sequence[Variance], level: Floats | float = ALPHA) -> Floats:
-    """Half an interval's width, by Banerjee (1961): each part of the variance has its own quantile.
-
-    Satterthwaite's degrees of freedom would trust a part that came out small by chance, as the
-    spread of two replicates often does.
-    """
-    return np.sqrt(sum(part.value * stdtrit(part.freedom, level / 2) ** 2 for part in parts))
-
-
-def _p_values(differences: Floats, parts: Sequence[Variance]) -> Floats:
-    """The levels at which the intervals of these differences just reach zero."""
-    t = abs(differences) / np.sqrt(sum(part.value for part in parts))
-    alone = [2 * stdtr(np.where(v.value > 0, v.freedom, parts[0].freedom), -t) for v in parts]
-    low, high = np.min(alone, axis=0).clip(SMALLEST_P), np.max(alone, axis=0)
-    # It lies between the p-values by each part's degrees of freedom: bisect on a log scale.
-    unsettled = np.flatnonzero(low < high)
-    parts = [Variance(part.value[unsettled], part.freedom[unsettled]) for part in parts]
-    for _ in range(BISECTIONS if len(unsettled) else 0):
-        middle = np.sqrt(low * high)[unsettled]
-        holds_zero = _margin(parts, middle) > abs(differences[unsettled])
-        low[unsettled[holds_zero]] = middle[holds_zero]
-        high[unsettled[~holds_zero]] = middle[~holds_zero]
-    return np.asarray(high)

@@ -127,11 +127,9 @@ def _rows(comparisons: list[Comparison]) -> Table:
     def rows() -> Iterator[Sequence[object]]:
         for found in comparisons:
             run, measure = found.run, found.measure.lower().replace(" ", "_")
-            about = {"kind": run.kind, "dataset": run.dataset, "revision": run.revision}
             for is_whole, frame in product((True, False), (found.scores, found.differences)):
                 own = frame[(frame["level"] == "dataset") == is_whole]
-                yield from Table.of(
-                    own.assign(**about, measure=measure).reindex(columns=columns)
-                ).rows
+                own = own.assign(kind=run.kind, dataset=run.dataset, revision=run.revision)
+                yield from Table.of(own.assign(measure=measure).reindex(columns=columns)).rows
 
     return Table(columns, rows())

@@ -11,9 +11,9 @@ import pandas as pd
 
 from tracker.analysis.comparison.paired import PairedComparison, Result, baseline_of
 from tracker.analysis.comparison.replicates import pooled, row_names
+from tracker.analysis.inference import ALPHA, holm
 from tracker.analysis.remarks import leak_notes, merged_notes
 from tracker.analysis.selection import FinishedRun
-from tracker.analysis.statistics import ALPHA, holm
 from tracker.arrays import Floats, Ints
 from tracker.errors import TrackerError
 from tracker.storage.models import expand_groups, model_groups
@@ -88,7 +88,7 @@ def compare_runs(
     for within, group in groups.items():
         for together in [[run] for run in group] if own else [group]:
             found[within].append(pooled(task.compare(workspace, together, categories), names))
-    scores, pairs, figures = list[Row](), [np.empty((0, 2), int)], [np.empty((0, 4))]
+    scores, pairs, figures = list[Row](), [np.empty((0, 2), int)], list[Floats]([np.empty((0, 4))])
     for within, comparisons in found.items():
         for paired in comparisons:
             describe = partial(_described, paired=paired, within=within, across=across, own=own)

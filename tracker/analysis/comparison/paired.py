@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tracker.analysis import statistics
+from tracker.analysis.inference import Scores
 from tracker.analysis.selection import FinishedRun
-from tracker.analysis.statistics import Scores
 from tracker.arrays import Bools, Floats, Ints
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from tracker.analysis.comparison import Comparison, compare_runs
 from tracker.analysis.comparison.replicates import row_names
 from tracker.analysis.comparison.tables import difference_tables
+from tracker.analysis.inference import ALPHA
 from tracker.analysis.report.blocks import (
     Block,
     Cell,
@@ -19,7 +20,6 @@ from tracker.analysis.report.blocks import (
     with_sd,
 )
 from tracker.analysis.selection import FinishedRun
-from tracker.analysis.statistics import ALPHA
 from tracker.storage.workspace import Workspace
 
 TESTS = (

@@ -12,6 +12,7 @@ from sqlalchemy import select
 from tracker.analysis import statistics
 from tracker.analysis.comparison import equal_terms
 from tracker.analysis.comparison.paired import PairedComparison, Result
+from tracker.analysis.inference import Scores
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools, Ints
 from tracker.compute import ComputeContext
@@ -157,7 +158,7 @@ def _counts(db: Database, runs: Sequence[FinishedRun]) -> dict[int, Ints]:
 
 def _scores(
     layout: Layout, runs: Sequence[FinishedRun], answers: list[Answers], unscored: Sequence[Outcome]
-) -> tuple[statistics.Scores | None, Ints]:
+) -> tuple[Scores | None, Ints]:
     """Accuracies in one category, and the number of questions behind each."""
     hits, shared = [], np.ones((1, 1), bool)
     for run, each in zip(runs, answers, strict=True):

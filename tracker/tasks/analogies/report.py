@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from tracker.analysis.inference import ALPHA, holm
 from tracker.analysis.remarks import leak_notes, method_label
 from tracker.analysis.report.blocks import Block, Cell, Heatmap, Section, limit_note, percent
 from tracker.analysis.selection import FinishedRun
-from tracker.analysis.statistics import ALPHA, holm
 from tracker.storage.workspace import Workspace
 from tracker.table import Table
 from tracker.tasks.analogies.comparison import compare

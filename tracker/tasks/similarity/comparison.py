@@ -12,12 +12,15 @@ from tracker.analysis.selection import FinishedRun
 from tracker.storage.workspace import Workspace
 from tracker.tasks.similarity.evaluation import FEWEST_PAIRS
 from tracker.tasks.similarity.tables import PairCosine, RatedPair
+from tracker.text.keys import key
 
 
 def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparison:
     db = workspace.db
-    rated = select(RatedPair.rating).filter_by(dataset_id=runs[0].dataset_id)
-    ratings = np.array([rating for (rating,) in db.rows(rated.order_by(RatedPair.position))])
+    rated = db.rows(select(RatedPair).filter_by(dataset_id=runs[0].dataset_id).order_by("position"))
+    ratings = np.array([pair.rating for pair in rated])
+    keys = [[key(pair.word1), key(pair.word2)] for pair in rated]
+    words = np.unique(keys, return_inverse=True)[1].reshape(-1, 2)
     query = select(PairCosine.cosine).order_by(PairCosine.position)
     rows = (db.rows(query.filter_by(run_id=run.run_id)) for run in runs)
     cosines = np.array([[cosine for (cosine,) in own] for own in rows], float)
@@ -26,7 +29,7 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
     ratings, cosines = ratings[shared], cosines[sources][:, shared]
     scores, notes = None, []
     if len(ratings) >= FEWEST_PAIRS and np.ptp(ratings) and np.ptp(cosines, axis=1).all():
-        scores = statistics.spearman(ratings, cosines)
+        scores = statistics.spearman(ratings, cosines, words[shared].T)
     else:
         notes = [
             f"A score takes {FEWEST_PAIRS} pairs known to all, whose ratings and cosines vary."
