@@ -2,9 +2,11 @@
 
 A test or module marked `both_databases` runs on SQLite and on Postgres. One marked `mirrored` keeps
 MLflow level as it goes, which takes longer than most tests' own work. A new database is a copy
-of an empty one, unless the test is marked `migrates` or the command is a process of its own.
+of one with only the built-in suite, unless the test is marked `migrates` or the command is a
+process of its own.
 """
 
+import gc
 import io
 import json
 import os
@@ -29,13 +31,18 @@ from sqlalchemy import Engine, event
 from tracker.cli import invoke
 from tracker.compute import tune_process
 from tracker.storage.database import Database
-from tracker.storage.store import Store
+from tracker.storage.datasets import set_up
+from tracker.storage.workspace import Workspace
+from tracker.tasks import all_tasks
+from tracker.tasks.analogies.dataset import Suites
 from tracker.tracking.mirror.process import environment
 from tracker.tracking.mirror.target import file_uri
 from tracker.tracking.processes import stop_idle_helpers
 
 tune_process()
-typer.main.get_command = cache(typer.main.get_command)  # takes longer than most commands' own work
+# Every command repeats these two, and they take longer than most commands' own work.
+typer.main.get_command = cache(typer.main.get_command)
+Suites.digest = staticmethod(cache(Suites().digest))
 sys.dont_write_bytecode = False
 os.environ.update(environment())
 for variable in [
@@ -45,10 +52,30 @@ for variable in [
 ]:
     os.environ.pop(variable, None)
 
+# The first two share no compiled loop, so that a fresh clone compiles each only once.
 LONGEST_FILES = [
-    *("docs", "queue", "mirror_ui", "mirror_sharing", "encoders", "report", "studies", "mirror"),
-    *("forks", "training", "probing", "methods", "outages", "read_only", "first_command"),
+    *("docs", "encoders", "probing", "statistics", "queue", "report", "mirror_ui", "merge"),
+    *("mirror_sharing", "mirror", "shared_vocabulary", "upgrade", "studies", "forks", "training"),
+    *("methods", "outages", "read_only", "first_command", "removal", "metadata", "compare"),
 ]
+
+
+class SharedStatements(dict):
+    """Compiled SQL for all engines of a kind. Each command makes one, and would compile anew."""
+
+    def get(self, key):
+        return super().get((key[0].name, *key[1:]))
+
+    def __setitem__(self, key, compiled):
+        super().__setitem__((key[0].name, *key[1:]), compiled)
+
+
+STATEMENTS = SharedStatements()
+
+
+@event.listens_for(Engine, "engine_connect")
+def compile_each_statement_once(connection):
+    connection.execution_options(compiled_cache=STATEMENTS)
 
 
 @event.listens_for(Engine, "connect")
@@ -132,6 +159,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
+def pytest_collection_finish():
+    gc.freeze()  # what is imported by now need never be searched for garbage
+
+
 def pytest_sessionfinish():
     stop_idle_helpers()
 
@@ -166,9 +197,9 @@ def blank_mlflow(pytestconfig):
 
 
 def migrated(url, folder):
-    (db := Database(url, folder, Store(folder))).create()
-    db.engine.dispose()
-    return db
+    set_up(workspace := Workspace.locate(folder, list_tasks=all_tasks, db=url))
+    workspace.db.engine.dispose()
+    return workspace.db
 
 
 @pytest.fixture(scope="session")
@@ -183,13 +214,13 @@ def blank_postgres(postgres_server, tmp_path_factory):
 
 
 @pytest.fixture
-def without_migrating(request, database, monkeypatch):
+def without_migrating(request, database, blank_sqlite, monkeypatch):
     """Have a missing database copied from an empty one, at the moment when it would be made."""
     blank, create = request.getfixturevalue(f"blank_{database}"), Database.create
 
     def copy_and_create(db):
-        if database == "sqlite" and db.file and db.file.parent.is_dir() and not db.file.exists():
-            shutil.copy(blank, db.file)
+        if db.file and db.file.parent.is_dir() and not db.file.exists():
+            shutil.copy(blank_sqlite, db.file)
         if database == "postgres" and db.url.database.startswith("test_") and not db.exists():
             with suppress(DuplicateDatabase):
                 blank(db.url.database)

@@ -9,19 +9,24 @@ from tracker.storage.workspace import Workspace
 
 TWO_WORDS = b"2 1\ncat \0\0\x80?dog \0\0\x80?"  # binary, which needs no compiled loop
 SOLVE = ("solve", "tiny", "париж", "франция", "рим")
+REVISION = "select version_num from alembic_version"
+_REFLECTED = {}  # reading a schema takes longer than reading its rows
 
 
 def contents(db):
     """Every row of every table, whatever the revision."""
     with db.engine.connect() as connection:
-        tables = sa.MetaData()
-        tables.reflect(connection)
+        names = tuple(sa.inspect(connection).get_table_names())
+        revision = "alembic_version" in names and connection.scalar(sa.text(REVISION))
+        if (schema := (connection.dialect.name, names, revision)) not in _REFLECTED:
+            _REFLECTED[schema] = sa.MetaData()
+            _REFLECTED[schema].reflect(connection)
         return {
             table.name: [
                 row._asdict()
                 for row in connection.execute(table.select().order_by(*table.primary_key))
             ]
-            for table in tables.sorted_tables
+            for table in _REFLECTED[schema].sorted_tables
             if table.name != "alembic_version"
         }
 

@@ -12,6 +12,14 @@ from waiting import until
 
 PASSWORD = "hunter-2-secret"
 PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+QUICK = """
+fsync = off
+full_page_writes = off
+wal_level = minimal
+max_wal_senders = 0
+autovacuum = off  # it would visit every test's database each minute
+jit = off
+"""
 
 
 def free_port():
@@ -37,11 +45,12 @@ class Postgres:
         (self.folder / "password").write_text(PASSWORD)
         if self.user:
             shutil.chown(self.folder, self.user)
-        self._run("initdb", "-U", "lab", "--pwfile=password", "-A", "password", "-E", "UTF8", "-N")
+        # Each command connects anew, and SCRAM would make that slow on purpose.
+        self._run("initdb", "-U", "lab", "--pwfile=password", "-A", "md5", "-E", "UTF8", "-N")
         with (self.folder / "data" / "postgresql.conf").open("a") as settings:
             settings.write(
                 f"port = {self.port}\nlisten_addresses = '127.0.0.1'\nmax_connections = 300\n"
-                f"unix_socket_directories = ''\nfsync = {'on' if durable else 'off'}\n"
+                f"unix_socket_directories = ''\n{'' if durable else QUICK}"
             )
         self.control("start")
 

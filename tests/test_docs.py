@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import tarfile
+from functools import cache
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -78,6 +79,19 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (ROOT / ".ci/run").read_text()
 
 
+@cache
+def navec_cut_to(needed):
+    """These words and the commonest, in 30 dimensions."""
+    navec = read_builtin()
+    common = np.sort(navec.counts)[-1000]
+    rows = zip(
+        (row for block in navec.blocks for row in zip(*block, strict=True)),
+        navec.counts,
+        strict=True,
+    )
+    return {word: v[:30].copy() for (word, v), count in rows if count > common or word in needed}
+
+
 @pytest.fixture
 def miniature(cli, monkeypatch):
     """The examples' files, with the built-in model, suite and dictionary cut down to be quick."""
@@ -88,14 +102,7 @@ def miniature(cli, monkeypatch):
     needed |= {
         word for table in suite.glob("A*.tsv") for word in re.findall(r"\w+", table.read_text())
     }
-    navec = read_builtin()
-    common = np.sort(navec.counts)[-1000]
-    rows = zip(
-        (row for block in navec.blocks for row in zip(*block, strict=True)),
-        navec.counts,
-        strict=True,
-    )
-    vectors = {word: v[:30].copy() for (word, v), count in rows if count > common or word in needed}
+    vectors = navec_cut_to(frozenset(needed))
     small = Source([(list(vectors), np.array(list(vectors.values())))])
     monkeypatch.setattr("tracker.vectors.builtin.read_builtin", lambda: small)
     monkeypatch.setattr("tracker.tasks.analogies.dataset.SEEDS", suite.parent)
@@ -106,7 +113,6 @@ def miniature(cli, monkeypatch):
     model = "".join(
         f"{word} {' '.join(map(str, vector[:20]))}\n" for word, vector in vectors.items()
     )
-    Path("my-model.bin").write_text(model)
     with ZipFile("180.zip", "w") as archive:
         archive.writestr("model.txt", model)
     Path("pairs.csv").write_text(blocks(ROOT / "docs/datasets.md", "csv")[0])

@@ -346,7 +346,7 @@ def test_a_study_encodes_and_evaluates_each_layer(cli, command, bert):
 
 
 def test_ctrl_c_leaves_no_half_model(cli, folders):
-    process = cli.spawn("models", "encode", "e", "--from", folders["gpt2"], "--top", 250_000)
+    process = cli.spawn("models", "encode", "e", "--from", folders["gpt2"])
     until(lambda: list(cli.folder.rglob("sums-0")), 240)
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(30) == 130

@@ -77,7 +77,9 @@ def test_a_notebook_shows_progress_wipes_it_and_keeps_results_and_epochs(cli, mo
             TRAINING.format(pairs=tiny.PAIRS),
         ],
     )
-    notebook = Watching(new_notebook(cells=[*map(new_code_cell, cells)]), timeout=100).execute()
+    notebook = Watching(
+        new_notebook(cells=[*map(new_code_cell, cells)]), timeout=100, shutdown_kernel="immediate"
+    ).execute()
     (lab,), _, (bars, result), (wiped, *epochs) = (cell.outputs for cell in notebook.cells)
     assert lab.data["text/plain"] == f"Tracker('{cli.folder}')"
     assert result.data["text/plain"] == "2"

@@ -73,9 +73,10 @@ def browser_page():
     local_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=chromium, args=[local_only, "--disable-background-networking"]
+            executable_path=chromium,
+            args=[local_only, "--disable-background-networking", "--disable-gpu"],
         )
-        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page = browser.new_page(viewport={"width": 1280, "height": 720}, reduced_motion="reduce")
         page.set_default_timeout(90_000)
         yield page
         browser.close()

@@ -7,6 +7,7 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import matplotlib
 import pytest
 import sqlalchemy as sa
 import tiny
@@ -59,6 +60,7 @@ def run_read_only(cli, monkeypatch, commands):
     shutil.copytree("tracker-store", folder / "tracker-store")
     sqlite.back_up(Path("tracker.db"), folder / "tracker.db")
     monkeypatch.delenv("TRACKER_MIRROR")  # on, as by default
+    monkeypatch.setenv("MPLCONFIGDIR", matplotlib.get_cachedir())  # its list of fonts is slow
     monkeypatch.setenv("XDG_CACHE_HOME", str(cli.folder / "cache"))
     set_writable(folder, False)
     out, err = cli.python("-c", RUN_EACH, *commands, cwd=folder, as_user=True).communicate()
@@ -132,6 +134,7 @@ def test_compiled_code_works_with_a_read_only_install_and_home(cli, monkeypatch)
     temporary.mkdir()
     set_writable(install, False)
     environment = {"HOME": home, "PYTHONPATH": install, "TMPDIR": temporary}
+    environment["NUMBA_OPT"] = "1"  # everything is compiled anew, for twelve questions
     tiny.set_up(cli)
     result = cli.finish(*tiny.RUN, "--method", "3cosadd", env=environment, as_user=True)
     set_writable(install, True)
