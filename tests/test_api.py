@@ -28,10 +28,10 @@ def test_values_from_frames_serve_as_arguments(cli):
     assert len(lab.runs()) == 2
 
 
-def test_whole_numbers_stay_whole_beside_missing_ones(cli):
+def test_a_missing_number_is_nan_so_that_comparing_it_is_no_error(cli):
     cli("db", "upgrade")
-    frame = Tracker().sql("select 1 as step, 1.0 as score union all select null, null")
-    assert frame.to_csv(index=False).splitlines() == ["step,score", "1,1.0", ","]
+    frame = Tracker().sql("select 1 as step union all select null")
+    assert [step for step in frame.step if step > 0] == [1]
 
 
 @pytest.mark.parametrize("database", ["postgres"])

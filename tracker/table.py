@@ -31,17 +31,9 @@ class Table:
 
     def frame(self) -> "pd.DataFrame":
         """The same as a pandas frame, with the notes in `frame.attrs["notes"]`."""
-        import numpy as np
         import pandas as pd
 
-        rows = [tuple(row) for row in self.rows]
-        frame = pd.DataFrame(rows, columns=list(self.columns))
-        for i, dtype in enumerate(frame.dtypes):
-            # One missing value would turn a column of steps or ranks into 1.0, 2.0.
-            if dtype.kind == "f" and not any(
-                isinstance(row[i], float | np.floating) for row in rows
-            ):
-                frame.isetitem(i, pd.array([row[i] for row in rows], "Int64"))
+        frame = pd.DataFrame([tuple(row) for row in self.rows], columns=list(self.columns))
         frame.attrs["notes"] = list(self.notes)
         return frame
 
