@@ -121,6 +121,8 @@ class Labeller:
                 fields = skops.io.loads(with_forest_as_data(file_content), trusted=TRUSTED_TYPES)
                 if isinstance(fields["estimator"], dict):
                     fields["estimator"] = StoredForest(fields["estimator"])
+                elif getattr(fields["estimator"], "probability", None) == "deprecated":
+                    fields["estimator"].probability = False  # before 1.9, SVC takes it for True
                 saved = SavedClassifier(**fields)
                 self._saved, self._counter = saved, ngram_counter(vocabulary=saved.ngrams.tolist())
                 others = saved.other_keys.tolist(), saved.other_pos.tolist()
