@@ -97,3 +97,15 @@ def test_an_entry_point_is_run_by_name_and_read_without_its_package(lab, cli, mo
     assert "mine" in cli.error(*command)
     assert "mine" in cli("compare", "--dataset", "kinds").stdout
     assert "mine" in cli("failures", "--dataset", "kinds").stdout
+
+
+def test_a_classifier_that_reads_a_file_as_it_is_fitted_is_refused(cli, lab):
+    (file := cli.folder / "strength.txt").write_text("1")
+
+    class Configured(RidgeClassifier):
+        def fit(self, x, y):
+            self.alpha = float(file.read_text())
+            return super().fit(x, y)
+
+    with pytest.raises(TrackerError, match=r"fit reads .*strength\.txt"):
+        run(lab, [Configured()])

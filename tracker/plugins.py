@@ -99,7 +99,7 @@ def _refuse_unhashed_files(event: str, arguments: Sequence[Any]) -> None:
     """Stop a plug-in that reads a file of the user's: its run would be reused after a change."""
     if event not in ("open", "sqlite3.connect") or isinstance(arguments[0], int):
         return
-    if event == "open" and arguments[2] & os.O_ACCMODE == os.O_WRONLY:
+    if event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC):
         return
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_code.co_filename.startswith("<frozen importlib"):

@@ -186,7 +186,9 @@ class Database:
             copy = folders.enter_context(self._store.scratch()) / "copy.db"
             schema.upgraded_copy(connection, self.file, copy)
             engine = sqlite.make_engine(copy, read_only=True)
-            weakref.finalize(engine, folders.pop_all().close)
+            delete = folders.pop_all().close
+            for user in (self, engine):  # an engine lingers until the next search for garbage
+                weakref.finalize(user, delete)
             return engine
 
     def _require(self) -> None:
