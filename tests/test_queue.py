@@ -220,3 +220,21 @@ def test_a_run_that_is_queued_again_under_a_command_is_not_called_cancelled(cli)
         cli("runs", "retry", 1)
     output, errors = command.communicate()
     assert command.returncode == 0 and "0.667" in output and "cancelled" not in errors
+
+
+INTERRUPTED = """
+import threading
+from tracker.tracking.processes import Helper
+
+def start(thread, start=threading.Thread.start):
+    start(thread)
+    raise KeyboardInterrupt
+
+threading.Thread.start = start
+helper = Helper("compute")
+helper.submit(int)
+"""
+
+
+def test_ctrl_c_while_a_step_is_handed_over_leaves_nothing_to_wait_for(cli):
+    assert "KeyboardInterrupt" in cli.python("-c", INTERRUPTED).communicate(timeout=20)[1]

@@ -95,7 +95,11 @@ class _Process:
     ) -> Future[T]:
         call = cloudpickle.dumps((function, arguments))
         request = environment, [str(Path(entry).absolute()) for entry in sys.path], call
-        return self._calls.submit(self._call, request)
+        try:
+            return self._calls.submit(self._call, request)
+        except KeyboardInterrupt:  # the pool may not know its new thread, which would block exit
+            self.kill()
+            raise
 
     def kill(self) -> None:
         self._child.kill()
