@@ -327,6 +327,12 @@ def test_a_study_can_sweep_the_pooling(cli, command, bert):
     assert encoded(cli) == ["e-pooling-first-L2", "e-pooling-last-L2"]
 
 
+def test_a_studys_mistyped_folder_is_looked_for_beside_it(cli, bert, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.resolve_revision", None)
+    (study := bert.parent / "study.toml").write_text('[encode.e]\nfrom = "bert/run1"')
+    assert f"There is no folder {bert / 'run1'}." in cli.error("run", "study", study)
+
+
 def test_weights_changed_while_queued_are_refused(cli, command, bert):
     cli(*command("--enqueue-only", source=bert))
     build("xlmr", bert)

@@ -78,3 +78,10 @@ def test_an_outdated_built_in_set_gets_a_new_revision_and_keeps_the_old(cli, mon
         connection.execute(outdated.filter_by(name="animacy"))
     assert ready_dataset(workspace, "animacy").revision == 2
     assert load_dataset(workspace, "animacy", 1).of_lemmas
+
+
+def test_a_lemma_with_an_apostrophe_stays_in_the_built_in_sets(monkeypatch):
+    """One word fewer would move every later word to another fold."""
+    monkeypatch.setattr(grammemes, "lemmas", lambda: ["кот-д'ивуар"])
+    (entry,) = grammemes.dictionary_labels(["animacy"])["animacy"].words
+    assert (entry.word.text, entry.label) == ("кот-д’ивуар", "inanimate")

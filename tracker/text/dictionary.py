@@ -25,8 +25,10 @@ def dictionary(language: str) -> Any:
     """Parses only the words that the dictionary lists, in no order. Its е also finds ё."""
     if not has_dictionary(language):
         raise TrackerError(f"Ukrainian lemmas need a dictionary: {INSTALL_UK}.")
-    units = [DictionaryAnalyzer()]
-    return MorphAnalyzer(lang=language, units=units, probability_estimator_cls=None)
+    options: dict[str, Any] = {"units": [DictionaryAnalyzer()], "probability_estimator_cls": None}
+    if language == "ru":  # it spells Кот-д’Ивуар with an apostrophe that no key has
+        options["char_substitutes"] = {"е": "ё", "'": "’"}
+    return MorphAnalyzer(lang=language, **options)
 
 
 def lemma(word: str, language: str = "ru") -> str:
