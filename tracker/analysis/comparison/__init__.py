@@ -20,6 +20,7 @@ from tracker.text.names import validate_choices
 
 __all__ = ["Comparison", "PairedComparison", "compare", "compare_runs"]
 
+ROWS_AT_ONCE = 10_000  # as Python's objects, which take much more room
 COLUMNS = [
     *("kind", "dataset", "revision", "category", "model", "method", "versus_model"),
     *("versus_method", "measure", "value", "low", "high", "p", "p_holm", "significant"),
@@ -130,6 +131,8 @@ def _rows(comparisons: list[Comparison]) -> Table:
             for is_whole, frame in product((True, False), (found.scores, found.differences)):
                 own = frame[(frame["level"] == "dataset") == is_whole]
                 own = own.assign(kind=run.kind, dataset=run.dataset, revision=run.revision)
-                yield from Table.of(own.assign(measure=measure).reindex(columns=columns)).rows
+                own = own.assign(measure=measure).reindex(columns=columns)
+                for start in range(0, len(own), ROWS_AT_ONCE):
+                    yield from Table.of(own[start : start + ROWS_AT_ONCE]).rows
 
     return Table(columns, rows())

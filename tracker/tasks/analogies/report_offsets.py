@@ -1,6 +1,6 @@
 """The report's sections on offsets: Korogodina et al. 2020, sections 6 and 7, Figures 3 to 8."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -68,7 +68,9 @@ def geometry(
 ) -> list[Block]:
     """A heatmap for each measure, and the outlying pairs. `labels` are those of the categories."""
     keys, suite, rows = ["model", "category"], runs[0].dataset, list(labels.values())
-    shapes, offsets = (_view(db, name, runs) for name in ("analogy_geometry", "analogy_offsets"))
+    shapes, offsets = (
+        _view(db, name, runs, labels) for name in ("analogy_geometry", "analogy_offsets")
+    )
     if shapes.empty:
         return []
     in_largest = offsets.direction.isin([1]).groupby([offsets[k] for k in keys]).mean()
@@ -88,13 +90,19 @@ def geometry(
     pairs = (outliers.source + " → " + outliers.target).groupby([outliers[k] for k in keys])
     listed = pairs.agg(outliers="size", first=lambda own: ", ".join(own[:MOST_OUTLIERS]))
     note = "Pairs of unusual direction or length, the least aligned with the rest first."
-    table = Table.of(listed.rename(index=labels, level="category").reset_index(), notes=[note])
+    table = Table.of(
+        listed.rename(index=labels, level="category").reset_index(), notes=[note, *cut]
+    )
     return [*blocks, Folded("Outlying pairs", [table] if len(listed) else [])]
 
 
-def _view(db: Database, name: str, runs: Sequence[FinishedRun]) -> pd.DataFrame:
-    of_runs = column("run_id").in_([run.run_id for run in runs])
-    return db.table(select(text("*")).select_from(text(name)).where(of_runs)).frame()
+def _view(
+    db: Database, name: str, runs: Sequence[FinishedRun], categories: Iterable[str]
+) -> pd.DataFrame:
+    query = (
+        select(text("*")).select_from(text(name)).where(column("category").in_(list(categories)))
+    )
+    return db.table(query.where(column("run_id").in_(run.run_id for run in runs))).frame()
 
 
 def arrows(
