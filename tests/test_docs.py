@@ -106,6 +106,7 @@ def miniature(cli, monkeypatch):
     small = Source([(list(vectors), np.array(list(vectors.values())))])
     monkeypatch.setattr("tracker.vectors.builtin.read_builtin", lambda: small)
     monkeypatch.setattr("tracker.tasks.analogies.dataset.SEEDS", suite.parent)
+    monkeypatch.setattr("tracker.tasks.analogies.report_offsets.MOST_CATEGORIES", 2)  # to plot
     monkeypatch.setattr(
         "tracker.tasks.probing.grammemes.lemmas", lambda: sorted(set(map(key, vectors)))
     )
