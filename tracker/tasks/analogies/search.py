@@ -81,9 +81,7 @@ class _Search:
 
     def __init__(self, questions: Questions, formula: Formula, order: Ints, ranks: bool) -> None:
         self.questions, self.formula, self.ranks = questions, formula, ranks
-        self.shift, self.scale = (
-            x if np.isscalar(x) else np.take(x, order) for x in (formula.shift, formula.scale)
-        )
+        self.shift, self.scale = _in_order(formula.shift, order), _in_order(formula.scale, order)
         pairs = questions.pairs
         as_example = pairs.excluded_as_example(questions.pairwise)
         self.own_rows = as_example, pairs.source_rows, pairs.answer_rows
@@ -207,6 +205,10 @@ def _in_threads(
     tiles = iter(np.split(rows, range(width, len(rows), width)))
     with ThreadPoolExecutor(context.threads) as pool:
         return list(pool.map(work, [tiles] * context.threads))
+
+
+def _in_order(per_question: Floats | float, order: Ints) -> Floats | float:
+    return per_question[order] if isinstance(per_question, np.ndarray) else per_question
 
 
 def _full_tile(model: Vectors, rows: Ints, width: int, precision: Precision) -> Floats:
