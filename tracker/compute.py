@@ -35,6 +35,6 @@ def cores() -> int:
 
 def tune_process() -> None:
     """For processes that are ours alone, before they import NumPy."""
-    gc.set_threshold(200_000)  # imports and bulk rows make many objects and few cycles
+    gc.set_threshold(1_000_000)  # imports and bulk rows make many objects and few cycles
     # Our own threads share out the work. BLAS would start one for each core, only to spin.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"

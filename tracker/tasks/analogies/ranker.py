@@ -4,6 +4,7 @@ Every constant here was chosen with scripts/fit_ranker.py, on relations outside 
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from typing import NamedTuple
 
@@ -95,11 +96,12 @@ def find_candidates(
     learnt = list(_learn(questions, centre))
     predictions = np.array([examples.prediction for examples in learnt])
     nearest = nearest_rows(model, predictions, SHORTLIST, context.part(0, 0.5))
-    edited = edit_shares(questions)
-    for q, (examples, rows) in enumerate(zip(learnt, nearest, strict=True)):
+    edited = list(edit_shares(questions)) if with_spelling else [{}] * len(questions)
+
+    def describe(q: int) -> Candidates:
         context.report((1 + q / len(questions)) / 2)
-        shares = next(edited) if with_spelling else {}
-        rows = np.union1d(rows, np.array(list(shares), np.int32))
+        examples, shares = learnt[q], edited[q]
+        rows = np.union1d(nearest[q], np.array(list(shares), np.int32))
         features = _vector_features(unit(unit(model.vectors[rows]) - centre), examples)
         features["rarity_gap"] = np.abs(np.log(vocabulary.ranks[rows]) - examples.mean_rarity)
         uses = (examples.answer_rows[examples.unrelated, :, None] == rows).any(axis=1).sum(axis=0)
@@ -109,7 +111,10 @@ def find_candidates(
             overlap = np.array([trigram_overlap(b, vocabulary.word(row)) for row in rows.tolist()])
             share = np.array([shares.get(row, 0) for row in rows.tolist()])
             features |= _spelling_features(share, overlap, examples.mean_overlap)
-        yield Candidates(rows, features, examples.prediction)
+        return Candidates(rows, features, examples.prediction)
+
+    with ThreadPoolExecutor(context.threads) as pool:
+        yield from pool.map(describe, range(len(questions)))
 
 
 def _learn(questions: Questions, centre: Floats) -> Iterator[Examples]:
