@@ -99,8 +99,8 @@ def test_no_fold_splits_a_lemma(seed):
 
 def test_copies_of_a_word_in_one_cluster_do_not_narrow_an_interval():
     labels, *guesses = np.random.default_rng(1).integers(3, size=(3, 80))
-    once = statistics.weighted_f1(labels, np.array(guesses))
-    copies = (np.repeat(each, 4, axis=-1) for each in (labels, guesses, np.arange(80)))
+    once = statistics.weighted_f1(labels, np.array(guesses), np.arange(80)[None])
+    copies = (np.repeat(each, 4, axis=-1) for each in (labels, guesses, [np.arange(80)]))
     clustered = statistics.weighted_f1(*copies)
     assert clustered.intervals == pytest.approx(once.intervals)
     pair = np.array([[0], [1]])
@@ -202,16 +202,6 @@ def test_only_scores_of_0_and_1_get_average_precision(lab, top):
         assert result.average_precision[0] == pytest.approx(expected)
 
 
-def test_a_run_whose_folds_split_lemmas_is_fitted_again_for_a_comparison(lab, cli):
-    words = pd.DataFrame({"word": TEXTS, "label": LABELS, "lemma": TEXTS[:100] * 2})
-    lab.import_dataset("labels", words, "forms")
-    f1 = lab.run_classify(["toy"], ["forms"], ["logistic"]).weighted_f1[0]
-    with lab.workspace.db.write() as connection:
-        connection.exec_driver_sql("UPDATE runs SET version = 1")
-        connection.exec_driver_sql("UPDATE classified_words SET predicted = 'feminine'")
-    assert lab.compare().value.iloc[0] == pytest.approx(f1)
-
-
 def tokens(sentences=40, seed=0):
     """Ten tokens a sentence, with a label drawn for the sentence and a vector near its own."""
     random, rows = np.random.default_rng(seed), np.repeat(np.arange(sentences), 10)
@@ -255,17 +245,21 @@ def test_tokens_of_one_sentence_are_unanswerable(model):
         probe(model, labelled(TEXTS, LABELS, sentence="one"))
 
 
-def test_only_runs_on_tokens_have_a_new_version_and_old_ones_are_fitted_again(lab):
+def test_older_runs_are_fitted_again_only_where_their_folds_leaked(lab):
     words = pd.DataFrame({"word": TEXTS, "label": LABELS})
-    lab.import_dataset("labels", words, "words")
     sentences = [" ".join(TEXTS[i - i % 4 :][:4]) for i in range(len(TEXTS))]
-    lab.import_dataset("labels", words.assign(sentence=sentences, position=[1, 2, 3, 4] * 50), "t")
-    runs = lab.run_classify(["toy"], ["words", "t"], ["logistic"]).set_index("task")
-    assert list(lab.sql("SELECT version FROM runs ORDER BY id").version) == [3, 4]
+    frames = {
+        "words": words,
+        "forms": words.assign(lemma=TEXTS[:100] * 2),
+        "tokens": words.assign(sentence=sentences, position=[1, 2, 3, 4] * 50),
+    }
+    for name, frame in frames.items():
+        lab.import_dataset("labels", frame, name)
+    runs = lab.run_classify(["toy"], list(frames), ["logistic"]).set_index("task")
     with lab.workspace.db.write() as connection:
-        old = "version = 3, spec = json_remove(spec, '$.of_tokens')"
-        connection.exec_driver_sql(f"UPDATE runs SET {old}")
+        connection.exec_driver_sql("UPDATE runs SET version = 1")
         connection.exec_driver_sql("UPDATE classified_words SET predicted = 'feminine'")
     found = lab.compare().query("versus_model.isna() and not is_baseline").set_index("dataset")
-    assert found.value["t"] == pytest.approx(runs.weighted_f1["t"])
+    for leaked in ("forms", "tokens"):
+        assert found.value[leaked] == pytest.approx(runs.weighted_f1[leaked])
     assert found.value["words"] < 0.4

@@ -115,7 +115,7 @@ def test_no_interval_has_zero_width(pairs, hit):
         category,
         by_set([hit] * pairs, [hit] * pairs),
         statistics.mean_over([category, opposite], names),
-        statistics.weighted_f1(np.arange(pairs), np.tile((np.arange(pairs) + hit) % pairs, (2, 1))),
+        weighted_f1(np.arange(pairs), np.tile((np.arange(pairs) + hit) % pairs, (2, 1))),
         spearman(ranks, np.array([ranks, ranks]) * (1 if hit else -1)),
     ):
         gap, p = difference_of(scores)
@@ -210,6 +210,24 @@ def spearman(ratings, cosines):
     return statistics.spearman(ratings, cosines, np.arange(2 * len(ratings)).reshape(2, -1))
 
 
+def weighted_f1(labels, predicted):
+    """Of words that share no lemma."""
+    return statistics.weighted_f1(labels, predicted, np.arange(len(labels))[None])
+
+
+def test_equal_models_are_rarely_told_apart_when_tokens_share_sentences():
+    """Each model misreads some lemmas, and some whole sentences."""
+    rng, sentences, different = np.random.default_rng(11), np.repeat(np.arange(100), 6), []
+    for _ in range(500):
+        lemmas, labels = rng.integers(400, size=600), rng.integers(4, size=600)
+        of_sentence, of_lemma, luck = rng.normal(size=(3, 2, 600))
+        wrong = of_sentence[:, sentences] + of_lemma[:, lemmas] + luck > 1
+        scores = statistics.weighted_f1(labels, (labels + wrong) % 4, np.array([lemmas, sentences]))
+        different.append(difference_of(scores)[1] < 0.05)
+    print(f"600 tokens in 100 sentences: told apart {np.mean(different):.3f}")
+    assert 0.02 <= np.mean(different) <= 0.07  # two standard errors over 5%
+
+
 def test_weighted_f1():
     rng = np.random.default_rng(4)
 
@@ -220,8 +238,8 @@ def test_weighted_f1():
 
     labels, predicted = words(200_000)
     truth = f1_score(labels, predicted[0], average="weighted")
-    assert interval_of(statistics.weighted_f1(labels, predicted), 0).value == pytest.approx(truth)
-    check_by_simulation(lambda: statistics.weighted_f1(*words(300)), truth)
+    assert interval_of(weighted_f1(labels, predicted), 0).value == pytest.approx(truth)
+    check_by_simulation(lambda: weighted_f1(*words(300)), truth)
 
 
 @pytest.mark.parametrize("n", [30, 300])
@@ -251,6 +269,12 @@ def test_equal_models_are_rarely_told_apart_when_rated_pairs_share_words(vocabul
         different.append(difference_of(statistics.spearman(ratings, cosines, words))[1] < 0.05)
     print(f"200 pairs of {vocabulary} words: told apart {np.mean(different):.3f}")
     assert np.mean(different) <= 0.064  # two standard errors over 5%
+
+
+def test_pairs_around_a_few_headwords_have_their_degrees_of_freedom():
+    ratings, *cosines = np.random.default_rng(12).normal(size=(3, 400))
+    words = np.array([np.repeat(np.arange(10), 40), 10 + np.arange(400)])
+    assert statistics.spearman(ratings, np.array(cosines), words).freedom[0, 1] == 9
 
 
 def replicated(rng, means, sd, items=400):

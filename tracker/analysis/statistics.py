@@ -71,13 +71,12 @@ def mean_over(categories: Sequence[Scores], names: Sequence[Sequence[str]]) -> S
     if len(categories) == 1:
         return categories[0]
     count, numbers = len(categories), dict[str, int]()
-    units = [[numbers.setdefault(name, len(numbers)) for name in own] for own in names]
+    units = [np.array([numbers.setdefault(name, len(numbers)) for name in own]) for own in names]
     k = len(categories[0].shares)
     total, within = np.zeros((k, len(numbers))), np.zeros((k, k))
     for category, own in zip(categories, units, strict=True):
-        distinct, places = np.unique(own, return_inverse=True)
-        named = np.array([np.bincount(places, row) for row in category.influence])
-        total[:, distinct] += named
+        named = _sums_by(own, category.influence)
+        total[:, np.unique(own)] += named
         within += named @ named.T
     between = total @ total.T - within
     parts = [_unbiased_contrasts(c) + np.diag(c.variances) for c in categories]
@@ -136,37 +135,37 @@ def mean(values: Floats) -> Scores:
     return _independent(shares, (values - shares[:, None]) / n, n)
 
 
-def weighted_f1(labels: Ints, predicted: Ints, clusters: Ints | None = None) -> Scores:
+def weighted_f1(labels: Ints, predicted: Ints, groups: Ints) -> Scores:
     """From class numbers, (words,) and (k, words). Influence is by the delta method.
 
-    Words with one number in `clusters`, such as the forms of a lemma, are one unit. Uneven
-    clusters count as fewer units.
+    `groups` numbers the lemmas, (1, words), or the lemmas and sentences, (2, tokens). A lemma is
+    one unit, and uneven ones count as fewer. Tokens of one sentence are dependent too.
     """
     classes, n = int(max(labels.max(), predicted.max())) + 1, len(labels)
     support = np.bincount(labels, minlength=classes)
-    _, units, sizes = np.unique(
-        np.arange(n) if clusters is None else clusters, return_inverse=True, return_counts=True
-    )
-    shares, influence = [], []
-    for guesses in predicted:
+    shares, influence = np.empty(len(predicted)), np.empty(predicted.shape)
+    for i, guesses in enumerate(predicted):
         right = guesses == labels
         both = np.maximum(support + np.bincount(guesses, minlength=classes), 1)
         f1, weight = 2 * np.bincount(labels, right, classes) / both, support / both
-        shares.append(f1 @ support / n)
+        shares[i] = f1 @ support / n
         gain = (f1 * (1 - weight))[labels] - (f1 * weight)[guesses] + 2 * right * weight[labels]
-        influence.append(np.bincount(units, gain - shares[-1]) / n)
-    return _independent(np.array(shares), np.array(influence), _effective_size(sizes))
+        influence[i] = (gain - shares[i]) / n
+    lemmas, *sentences = groups
+    scores = _independent(shares, _sums_by(lemmas, influence), _effective_size(lemmas))
+    if sentences:
+        return _clustered_twice(scores, influence, np.array([lemmas, -1 - sentences[0]]))
+    return scores
 
 
 def spearman(ratings: Floats, cosines: Floats, words: Ints) -> Scores:
     """From (pairs,) and (k, pairs), none of them constant. Ties share their mean rank.
 
-    `words` numbers each pair's two words, (2, pairs). One bad vector spoils every pair that has its
-    word, so the variance is dyadic, as in `accuracy`.
+    `words` numbers each pair's two words, (2, pairs): one bad vector spoils all its pairs.
     """
     n, ones = len(ratings), np.ones(len(ratings))
-    shares, influence = [], []
-    for row in cosines:
+    shares, influence = np.empty(len(cosines)), np.empty(cosines.shape)
+    for i, row in enumerate(cosines):
         x, y = _weight_above(ratings, ones), _weight_above(row, ones)
         u, v = (x - x.mean()) / x.std(), (y - y.mean()) / y.std()
         rho = float(np.clip(u @ v / n, -1, 1))
@@ -174,19 +173,33 @@ def spearman(ratings: Floats, cosines: Floats, words: Ints) -> Scores:
         own = u * v - rho * (u**2 + v**2) / 2
         shift = _weight_above(-ratings, v - rho * u) / x.std()
         shift += _weight_above(-row, u - rho * v) / y.std()
-        shares.append((1 + rho) / 2)
-        influence.append((own + shift - shift.mean()) / (2 * max(n - 2, 1)))
-    scores = _independent(np.array(shares), np.array(influence), n)
-    # With a last row of ones, the same sums count the pairs of pairs that are dependent.
-    sums = _sharing_a_word(np.array([*influence, ones]), words)
+        shares[i], influence[i] = (1 + rho) / 2, (own + shift - shift.mean()) / (2 * max(n - 2, 1))
+    return _clustered_twice(
+        replace(_independent(shares, influence, n), lowest=-1), influence, words
+    )
+
+
+def _clustered_twice(scores: Scores, influence: Floats, clusters: Ints) -> Scores:
+    """With no less variance than if items depend on all that they share a cluster with.
+
+    From the items' influence, (k, items), and the two clusters of each, (2, items). For the
+    degrees of freedom, an item counts for the larger of its two.
+    """
+    numbers = np.unique(clusters, return_inverse=True)[1].reshape(clusters.shape)
+    first, second = np.sort(numbers, axis=0)
+    n, sizes, differ = len(first), np.bincount(numbers.ravel()), first != second
+    # With a last row of ones, the same sums count the pairs of items that are dependent.
+    rows = np.vstack([influence, np.ones(n)])
+    by_cluster = _sums_by(np.hstack([first, second]), np.hstack([rows, rows * differ]))
+    counted_twice = _sums_by(first * len(sizes) + second, rows * differ)
+    sums = by_cluster @ by_cluster.T - counted_twice @ counted_twice.T
     covariance = sums[:-1, :-1] * (n**2 - n) / max(n**2 - sums[-1, -1], n)
-    uses = np.bincount(words.ravel())
+    larger = np.where(sizes[first] >= sizes[second], first, second)
     return replace(
         scores,
         variances=np.maximum(covariance.diagonal(), scores.variances),
         contrasts=np.maximum(_contrasts(covariance), scores.contrasts),
-        freedom=scores.freedom.clip(max=max(_effective_size(uses) - 1, 1)),
-        lowest=-1,
+        freedom=scores.freedom.clip(max=max(_effective_size(larger) - 1, 1)),
     )
 
 
@@ -230,21 +243,15 @@ def _bits_in_common(rows: Ints, others: Ints) -> Ints:
     return np.array([np.bitwise_count(row & others).sum(axis=1, dtype=int) for row in rows])
 
 
-def _sharing_a_word(rows: Floats, words: Ints) -> Floats:
-    """The products of rows (k, pairs), summed over every two pairs that have a word in common."""
-    first, second = np.sort(words, axis=0)
-    size, differ = second.max() + 1, first != second
-    by_word = np.array(
-        [np.bincount(first, r, size) + np.bincount(second, r * differ, size) for r in rows]
-    )
-    # Two pairs with both words in common have been counted twice.
-    alike = np.unique(first * size + second, return_inverse=True)[1]
-    by_pair = np.array([np.bincount(alike, row * differ) for row in rows])
-    return np.asarray(by_word @ by_word.T - by_pair @ by_pair.T)
+def _sums_by(clusters: Ints, rows: Floats) -> Floats:
+    """From (items,) and (k, items): the sums of each cluster's items, (k, clusters), in order."""
+    places = np.unique(clusters, return_inverse=True)[1]
+    return np.array([np.bincount(places, row) for row in rows])
 
 
-def _effective_size(sizes: Ints) -> float:
-    """Kish's: how many equal clusters would tell as much as these."""
+def _effective_size(clusters: Ints) -> float:
+    """Kish's, from each item's cluster: how many equal ones would tell as much as these."""
+    sizes = np.bincount(clusters)
     return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 

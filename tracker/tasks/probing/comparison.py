@@ -18,7 +18,7 @@ from tracker.errors import TrackerError
 from tracker.storage.model_files import load_model
 from tracker.storage.tables import Run
 from tracker.storage.workspace import Workspace
-from tracker.tasks.probing.settings import IN_CONTEXT, LEMMA_FOLDS_VERSION, TOKENS_VERSION
+from tracker.tasks.probing.settings import GROUPED_FOLDS_VERSION, IN_CONTEXT
 from tracker.tasks.probing.stored import StoredLabels
 from tracker.tasks.probing.tables import ClassificationRun
 from tracker.tasks.probing.task import Classify
@@ -45,10 +45,8 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
         changed = [run for run in sources if (used[run] != shared).any()]
     if changed:
         notes.append("Every classifier learns from just the words that all the models have.")
-    if stored.unit == "tokens":  # older folds shared sentences
-        changed += [run for run in sources if rows[run].version < TOKENS_VERSION]
-    elif stored.lemmas.max() + 1 < stored.size:  # older folds split the forms of a lemma
-        changed += [run for run in sources if rows[run].version < LEMMA_FOLDS_VERSION]
+    if stored.groups.max(axis=1).min() + 1 < stored.size:  # some rows share a lemma or a sentence
+        changed += [run for run in sources if rows[run].version < GROUPED_FOLDS_VERSION]
     again = {}
     try:
         if shared.any():
@@ -78,7 +76,7 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
     answers = np.array([*(each["predicted"] for each in results), *baselines.values()])
     if (scored := labelled & (answers >= 0).all(axis=0)).any():
         scores = statistics.weighted_f1(
-            stored.labels[scored], answers[:, scored], stored.lemmas[scored]
+            stored.labels[scored], answers[:, scored], stored.groups[:, scored]
         )
     else:
         notes.append("There is no score: no labelled word is known to all.")
@@ -119,7 +117,7 @@ def _used_words(stored: StoredLabels, found: Arrays, row: Row[Any]) -> Bools:
 
 
 def _fit(workspace: Workspace, stored: StoredLabels, task: Classify, among: Bools) -> Arrays:
-    task = replace(task, keep=False, of_tokens=stored.unit == "tokens")
+    task = replace(task, keep=False)
 
     def fit(context: ComputeContext) -> Arrays:
         model = load_model(workspace, task.model)

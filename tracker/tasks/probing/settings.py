@@ -56,9 +56,8 @@ SPELLING_SVM = Classifier(
 )
 DEFAULT_CLASSIFIERS = ("svm", "forest", "mlp")
 FEATURES = ("vectors", "spelling", "both")
-VERSION = 3  # of the algorithms: raise it when a change can move a result
-LEMMA_FOLDS_VERSION = 3  # the first whose folds keep a lemma together
-TOKENS_VERSION = 4  # of runs on tokens: the first that keeps sentences apart too
+VERSION = 4  # of the algorithms: raise it when a change can move a result
+GROUPED_FOLDS_VERSION = 4  # the first whose folds keep lemmas and sentences apart
 IN_CONTEXT = "in_context"  # the trait of a run on an encoder's vectors for tokens
 
 

@@ -50,11 +50,11 @@ class StoredLabels:
         return self._read(StoredLabel.label, (StoredLabel.dataset_id == self.dataset_id) & scored)
 
     @cached_property
-    def lemmas(self) -> Ints:
-        """A number for each word's lemma."""
+    def groups(self) -> Ints:
+        """As `LabelSet.groups`. A dictionary's set of lemmas is not read for it."""
         with self.db.read() as connection:
             of_lemmas = LabelSets().is_of_lemmas(connection, self.dataset_id)
-        return np.arange(self.size) if of_lemmas else self.label_set.groups[0]
+        return np.arange(self.size)[None] if of_lemmas else self.label_set.groups
 
     @cached_property
     def label_set(self) -> LabelSet:

@@ -25,7 +25,6 @@ from tracker.tasks.probing.settings import (
     CLASSIFIERS,
     DEFAULT_CLASSIFIERS,
     IN_CONTEXT,
-    TOKENS_VERSION,
     VERSION,
     Classifier,
     Settings,
@@ -58,8 +57,7 @@ class Classify(Settings, Evaluation):
         "tracker.classifiers",
     )
 
-    of_tokens: bool = resolved(False)  # the rows stand in sentences
-    in_context: bool = resolved(False)  # and the model is an encoder's layer
+    in_context: bool = resolved(False)  # rows stand in sentences, and the model is an encoder's
 
     def find_classifier(self) -> Classifier:
         if self.plugin:
@@ -68,7 +66,7 @@ class Classify(Settings, Evaluation):
 
     @property
     def version(self) -> int:
-        return TOKENS_VERSION if self.of_tokens else VERSION
+        return VERSION
 
     @property
     def configuration(self) -> tuple[str, ...]:
@@ -99,8 +97,7 @@ class Classify(Settings, Evaluation):
         task = super().resolve(workspace)
         sentence = select(tables.StoredSentence.position).join(Dataset).limit(1)
         if workspace.db.rows(sentence.filter_by(name=task.dataset, revision=task.revision)):
-            layer = EncoderLayer.of(workspace, self.model)
-            return replace(task, of_tokens=True, in_context=layer is not None)
+            return replace(task, in_context=EncoderLayer.of(workspace, self.model) is not None)
         return task
 
     def check_answerable(self, workspace: Workspace) -> None:
