@@ -68,6 +68,15 @@ def test_the_cause_is_named_when_no_word_has_a_vector(cli, command, entry):
     assert entry.format("париж") in cli.error(command, "odd", "рим", "италия", "берлин")
 
 
+@pytest.mark.parametrize("command", ["solve", "neighbours"])
+def test_people_see_entries_only_where_they_are_not_the_words(cli, command):
+    tiny.add_model(cli, "tagged", {f"{word}_NOUN": v for word, v in tiny.VECTORS.items()})
+    words = "рим", "италия", "берлин"
+    assert "entry" not in cli(command, "tiny", *words).stdout
+    assert "entry" in cli.json(command, "tiny", *words)[0]
+    assert "германия_NOUN" in cli(command, "tagged", *words).stdout
+
+
 def test_neighbours_have_cosines_and_frequency_ranks(cli):
     rows = cli.json("neighbours", "tiny", "Франция", "--top", 2)
     assert [(r["rank"], r["neighbour"], r["cosine"], r["frequency_rank"]) for r in rows] == [

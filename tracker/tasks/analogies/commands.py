@@ -41,7 +41,7 @@ def solve(
     suite: str | None = None,
     top: int = 5,
     expect: str | None = None,
-) -> Table:
+) -> Results:
     """The top answers to `a, a*, b` by each pairwise method, or to `b` by each set method.
 
     With `expect`, each method also gives that word's rank.
@@ -54,23 +54,32 @@ def solve(
     vectors = load_model(workspace, model)
     if category is None:
         question = solving.pairwise_question(vectors, example[0], example[1], b)
-        return solving.top_answers(question, top, expected)
+        return _results(solving.top_answers(question, top, expected), "word")
     suite, kind = suite or BUILTIN_SUITE, Analogies.dataset_kind
     validate_choices(kind.noun, suite, dataset_names(workspace, kind))
     content = load_dataset(workspace, suite, require_dataset(workspace, suite).revision)
     categories = {each.name: each for each in content}
     validate_choices("category", category, categories, f"in {suite} (see --suite)")
     question = solving.set_question(vectors, categories[category], b)
-    return solving.top_answers(question, top, expected)
+    return _results(solving.top_answers(question, top, expected), "word")
 
 
-def neighbours(workspace: Workspace, model: str, *words: str, top: int = 10) -> Table:
+def neighbours(workspace: Workspace, model: str, *words: str, top: int = 10) -> Results:
     """The entries nearest to each word by cosine, with their frequency ranks."""
     if not words or not all(isinstance(word, str) for word in words):
         raise TrackerError("Give a model and then one or more words, each on its own.")
     _check_top(top)
     vectors = load_model(workspace, model)
-    return solving.nearest_neighbours(vectors, list(map(parse_word, words)), top)
+    nearest = solving.nearest_neighbours(vectors, list(map(parse_word, words)), top)
+    return _results(nearest, "neighbour")
+
+
+def _results(table: Table, word: str) -> Results:
+    """People get the last column, `entry`, only if it differs somewhere from the column `word`."""
+    if any(row["entry"] != row[word] for row in table.records()):
+        return Results(table, [table])
+    rows = [row[:-1] for row in table.rows]
+    return Results(table, [Table(table.columns[:-1], rows, notes=table.notes)])
 
 
 def _check_top(top: int) -> None:

@@ -84,11 +84,12 @@ def _accuracy_table(title: str, scores: "pd.DataFrame", groups: list["pd.DataFra
         for _, run in runs.iterrows()
         if run.is_baseline
     ]
-    counts = " or ".join(map(str, sorted(runs.categories.unique())))
-    mean = f"The mean is over {counts} of {categories} categories"
     if runs.categories.min() < categories:
-        mean += f": those with at least {HEADLINE_PAIRS}, or all, of their pairs answerable"
-    notes.append(f"{mean}. Its coverage is of all questions.")
+        counts = " or ".join(map(str, sorted(runs.categories.unique())))
+        notes.append(
+            f"The mean is over {counts} of {categories} categories: those with at least "
+            f"{HEADLINE_PAIRS}, or all, of their pairs answerable. Coverage counts them all."
+        )
     notes.append("Strict accuracy counts unanswerable questions as wrong, in all categories.")
     if scores.needs_forms.any():
         notes.append(f"* {NEEDS_FORMS}")
