@@ -177,8 +177,10 @@ def test_a_list_in_capitals_needs_its_code_page_named(tmp_path, table, encoding)
     assert read_analogies(path, encoding).content[0].pairs[0] == pair(*first)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1251"])
-def test_cyrillic_after_a_long_latin_start_is_read(tmp_path, encoding):
-    table = "".join(f"a{n},b{n},1\n" for n in range(20_000)) + "кошка,собака,2\nдом,здание,3\n"
-    last = read_similarity(saved(tmp_path / "t.csv", table.encode(encoding))).content[-1]
-    assert last[0].text == "дом"
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251", "koi8-r", "cp866", "mac-cyrillic"])
+@pytest.mark.parametrize(("before", "after"), [(20_000, 0), (0, 200)])
+def test_a_little_russian_among_much_english_is_read(tmp_path, encoding, before, after):
+    english = "mother,father,1\n"
+    table = english * before + "няня,собака,2\nземля,здание,3\n" + english * after
+    pairs = read_similarity(saved(tmp_path / "t.csv", table.encode(encoding))).content
+    assert {first.text for first, _, _ in pairs} == {"mother", "няня", "земля"}
