@@ -141,15 +141,15 @@ def test_a_header_in_the_user_s_words_gives_the_clean_table(tmp_path, header, ro
     assert read_analogies(saved(tmp_path / "t.csv", f"{header}\n{rows}")).content == clean.content
 
 
-@pytest.mark.parametrize(
-    "table", ["что,где\n" + CAPITALS, "country,capital\nchina,beijing\nperu,lima"]
-)
-def test_a_first_row_that_may_be_a_header_is_refused(tmp_path, table):
+def test_a_first_row_that_may_be_a_header_is_refused(tmp_path):
     with pytest.raises(TrackerError, match=r"line 1: .* may be a header or data.*source, target"):
-        read_analogies(saved(tmp_path / "t.csv", table))
+        read_analogies(saved(tmp_path / "t.csv", "country,capital\nchina,beijing\nperu,lima"))
 
 
-@pytest.mark.parametrize("table", ["сша,вашингтон\n" + CAPITALS, "страна,страны\n" + PLURALS])
+@pytest.mark.parametrize(
+    "table",
+    ["сша,вашингтон\n" + CAPITALS, "страна,страны\n" + PLURALS, "сестра,сёстры\n" + PLURALS],
+)
 def test_an_odd_first_pair_is_a_pair(tmp_path, table):
     assert len(read_analogies(saved(tmp_path / "t.csv", table)).content[0].pairs) == 7
 

@@ -18,14 +18,13 @@ _HEADING = re.compile(
     r"|hyp(?:er|o)nym|word|source|target|input|output|question|answer|col(?:umn)? ?\d|столбец)"
 )
 _SAMPLED_ROWS = 100
-_NEARLY_ALL = 0.85
 
 
 def starts_with_header(records: Sequence[Record]) -> bool | None:
-    """True for `страна, столица` above countries and cities, and None where only one sign shows.
+    """True for `страна, столица` above countries and cities.
 
-    One sign is that both cells are words that head columns. The other is that the row lacks
-    something that the rows below it share.
+    Both cells must be words that head columns. They may still be a pair, so the answer is None
+    unless the row also lacks something that most rows below it share.
     """
     if "category" in records[0].cells:
         if first_stands_alone("category", records):
@@ -33,13 +32,12 @@ def starts_with_header(records: Sequence[Record]) -> bool | None:
         if not records[1:] or records[1].cells["category"] in ("", records[0].cells["category"]):
             return False
     first, *others = ((r.cells["source"], r.cells["target"]) for r in records[:_SAMPLED_ROWS])
-    own = _traits(*first)
+    if not all(_HEADING.search(key(cell)) for cell in first):
+        return False
+    if ("pair", "one stem") in (own := _traits(*first)):
+        return False
     shared = Counter(trait for pair in others for trait in _traits(*pair) - own)
-    if all(_HEADING.search(key(cell)) for cell in first) and ("pair", "one stem") not in own:
-        return True if 2 * max(shared.values(), default=0) > len(others) else None
-    # A true pair may be the odd one out in one cell, as сша is among singular nouns.
-    odd = {side for (side, _), rows in shared.items() if rows > _NEARLY_ALL * (len(others) + 1)}
-    return None if len(odd) > 1 else False
+    return True if 2 * max(shared.values(), default=0) > len(others) else None
 
 
 def _traits(source: str, target: str) -> set[tuple[str, str]]:
