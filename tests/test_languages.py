@@ -54,16 +54,17 @@ def test_a_corpus_in_another_language_is_refused(cli, chosen, actual):
         "Ђаци читају књиге",
         "Бала қалаға келді",
         "мъж жена брат сестра вълк вълчица",
-        "цар царица крал кралица учител учителка баща майка",
     ],
 )
 def test_other_cyrillic_alphabets_are_told_from_both(text):
-    assert languages.language_of(text.split(), few=True) == "other"
+    assert languages.language_of(text.split()) == "other"
 
 
-@pytest.mark.parametrize("text", ["кот кошка лев львица", "объект съезд", "хлебъ и домъ"])
+@pytest.mark.parametrize(
+    "text", ["кот кошка лев львица", "объект съезд", "хлебъ и домъ", "кринж кринжово хайп смех"]
+)
 def test_russian_needs_no_letter_of_its_own(text):
-    assert languages.language_of(text.split(), few=True) == "ru"
+    assert languages.language_of(text.split()) == "ru"
 
 
 def test_the_russian_dictionary_does_not_judge_a_bulgarian_suite(cli):

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
-from itertools import islice
 
 LANGUAGES = {"ru": "Russian", "uk": "Ukrainian", "other": "another language"}
 INSTALL_UK = "install tracker with its `uk` extra"
@@ -22,7 +21,6 @@ _TELLING_LETTERS = {
     "uk": "[іїєґ]",
     "other": "[ђѓѕј-ќўџҒ-ԯ]",  # of Belarusian, Serbian, Macedonian, Kazakh, Tatar...
 }
-_SAMPLED_WORDS = 200
 
 
 @dataclass(frozen=True)
@@ -51,11 +49,8 @@ def has_dictionary(language: str) -> bool:
     return language == "ru" or (language == "uk" and find_spec("pymorphy3_dicts_uk") is not None)
 
 
-def language_of(words: Iterable[str], *, few: bool = False) -> str | None:
-    """The language of most of these words, by their letters. None if they have no letters.
-
-    A `few` words may lack the letters that tell, and then the dictionary is asked.
-    """
+def language_of(words: Iterable[str]) -> str | None:
+    """The language of most of these words, by their letters. None if they have no letters."""
     counts = Counter(map(str.lower, words))
     having = {
         name: sum(counts[word] for word in filter(re.compile(pattern).search, counts))
@@ -68,17 +63,7 @@ def language_of(words: Iterable[str], *, few: bool = False) -> str | None:
     if having["bg"] > having["ru"] + having["uk"]:
         return "other"
     # Ukrainian uses its own letters two to three times as often as Russian does.
-    if having["uk"] > 2 * having["ru"]:
-        return "uk"
-    return "other" if few and not having["ru"] and _only_resemble_russian(counts) else "ru"
-
-
-def _only_resemble_russian(words: Iterable[str]) -> bool:
-    """Whether its dictionary has a part of them: it has most Russian words, and no made-up ones."""
-    from tracker.text.dictionary import dictionary  # which imports this module
-
-    sample = re.findall(_CYRILLIC + "+", " ".join(islice(words, _SAMPLED_WORDS)))
-    return len(sample) / 4 < sum(map(dictionary("ru").word_is_known, sample)) < len(sample) * 2 / 3
+    return "uk" if having["uk"] > 2 * having["ru"] else "ru"
 
 
 def _characters(*categories: str) -> str:

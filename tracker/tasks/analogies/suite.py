@@ -39,4 +39,4 @@ def count_questions(category: Category) -> int:
 
 def suite_language(suite: Suite) -> str:
     words = (w.text for c in suite for pair in c.pairs for w in (pair.source, *pair.targets))
-    return language_of(words, few=True) or "other"
+    return language_of(words) or "other"
