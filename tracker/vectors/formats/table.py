@@ -24,6 +24,10 @@ from tracker.wording import quoted
 SNIFFED_ROWS = 200
 _WORD_HEADINGS = ("", "word", "words", "token", "key")
 _COUNT_HEADINGS = ("count", "freq", "frequency", "rank", "id", "index", "частота")
+_TOTAL = re.compile("total|sum|итог|всего|сумма", re.IGNORECASE)
+_FRACTION = re.compile(r"[.,]\d*[1-9]")
+
+_Block = tuple[list[str], Floats]
 
 
 class _Columns(NamedTuple):
@@ -35,6 +39,7 @@ class _Columns(NamedTuple):
     width: int
     word: int | None
     values: Sequence[int]
+    first_rows: list[list[str]]
 
 
 def is_vector_table(file: File) -> bool:
@@ -61,7 +66,7 @@ def read_vector_table(file: File, package: Package) -> Source:
         vectors = np.array([_values(file, columns, line, cells) for line, cells in rows])
         return [cells[columns.word or 0].encode("latin-1") for _, cells in rows], vectors
 
-    def blocks() -> Iterator[tuple[Sequence[str], Floats]]:
+    def blocks() -> Iterator[_Block]:
         if columns.word is None:
             size = sum(
                 len(parse(*lines)[0]) for lines in line_blocks(file, package, columns.prefix)
@@ -73,10 +78,39 @@ def read_vector_table(file: File, package: Package) -> Source:
             else:
                 yield package.decode(file, map(bytes.strip, words)), vectors
 
-    used = {columns.word, *columns.values}
-    unused = [_shown(name) for place, name in enumerate(columns.header) if place not in used]
-    package.notes += count_note("Left out {}", "column", [*filter(None, unused)])
-    return Source(blocks())
+    package.notes += count_note("Left out {}", "column", _unused(file, columns))
+    return Source(_checked(file, blocks(), columns.delimiter))
+
+
+def _unused(file: File, columns: _Columns) -> list[str]:
+    """The names of the other columns. One of fractions may be a dimension with a damaged name."""
+    names = []
+    for place in sorted({*range(len(columns.header))} - {columns.word, *columns.values}):
+        names.append(name := _shown(columns.header[place]))
+        cells = (row[place] for row in columns.first_rows)
+        fractions = [_is_number(cell) and bool(_FRACTION.search(cell)) for cell in cells]
+        if _mostly(fractions) and name.lower() not in _COUNT_HEADINGS:
+            raise file.error(
+                f"the column {quoted(name)} holds fractions, but is not named like the dimensions. "
+                "If it is one, number it as they are. If not, remove it."
+            )
+    return [*filter(None, names)]
+
+
+def _checked(file: File, blocks: Iterable[_Block], delimiter: str) -> Iterator[_Block]:
+    """Refuse rows that a stray quotation mark has joined, and a spreadsheet's row of totals."""
+    total, last_word, last = np.zeros(1), "", np.zeros(1)
+    for words, vectors in blocks:
+        if joined := [word for word in words if "\n" in word and delimiter in word]:
+            raise file.error(
+                f"a stray quotation mark joins the lines {quoted(joined[0])}. Put a word that "
+                'holds one between quotation marks, and double it: """".'
+            )
+        if words:
+            total, last_word, last = total + vectors.sum(axis=0), words[-1], vectors[-1]
+        yield words, vectors
+    if _TOTAL.search(last_word) and np.allclose(total - last, last, rtol=0.01, atol=0.01):
+        raise file.error(f"its last row, {quoted(last_word)}, is the sum of the others: remove it.")
 
 
 def _rows(
@@ -106,7 +140,7 @@ def _columns(file: File) -> _Columns | None:
             prefix = b"".join(lines[: [0, *numbered][skipped]]) or BOM_UTF8
             body = [cells for cells in rows[skipped:] if len(cells) == width]
             word, values = _assign(header, body, width, is_glove=not header and delimiter.isspace())
-            return _Columns(delimiter, header, prefix, width, word, values)
+            return _Columns(delimiter, header, prefix, width, word, values, body)
     return None
 
 
@@ -139,7 +173,7 @@ def _assign(
 def _header(rows: list[list[str]], width: int, delimiter: str) -> tuple[list[str], int]:
     """The row above the first vector, if it is a header, and the number of rows down to it."""
     # In GloVe text of whole numbers, `кот 0 1 2 3` is a vector like the others.
-    fractions = (re.search(r"[.,]\d*[1-9]", cell) for cells in rows for cell in cells[1:])
+    fractions = (_FRACTION.search(cell) for cells in rows for cell in cells[1:])
     may_count = not delimiter.isspace() or any(fractions)
 
     def is_header(cells: Sequence[str]) -> bool:
