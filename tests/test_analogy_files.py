@@ -148,7 +148,7 @@ def test_a_first_row_that_may_be_a_header_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     "table",
-    ["сша,вашингтон\n" + CAPITALS, "страна,страны\n" + PLURALS, "сестра,сёстры\n" + PLURALS],
+    ["сша,вашингтон\n" + CAPITALS, "страна,страны\n" + PLURALS, "летел,прилетел\n" + PLURALS],
 )
 def test_an_odd_first_pair_is_a_pair(tmp_path, table):
     assert len(read_analogies(saved(tmp_path / "t.csv", table)).content[0].pairs) == 7
