@@ -250,7 +250,7 @@ def test_too_few_frequent_words(tmp_path):
 
 def test_the_command_trains_a_usable_model(cli):
     (cli.folder / "books.gz").write_bytes(gzip.compress(marked_text(3).encode("cp1251")))
-    command = ["run", "train", "tiny", "--corpus", "books.gz", "--threads=1"]
+    command = ["run", "train", "tiny", "--corpus", "books.gz", "--encoding=cp1251", "--threads=1"]
     command += ["--no-lemmas", "--dim=20", "--sample=0", "--window"]
     cli(*command, "0+3")
     [model] = (row for row in cli.json("models", "list") if row["name"] == "tiny")
