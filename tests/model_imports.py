@@ -30,14 +30,13 @@ def add(tmp_path):
 
 @pytest.fixture
 def refusal(add, tmp_path):
-    """The line with which an import is refused. It names the file, and nothing is left behind."""
+    """The line with which an import is refused. It names the file."""
 
     def refusal(source):
         with pytest.raises(TrackerError) as error:
             add(source)
         assert str(tmp_path) in str(error.value)
         assert len(str(error.value).splitlines()) == 1
-        assert not add.folder.exists()
         return str(error.value)
 
     return refusal

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -69,50 +68,12 @@ def write_model(
     folder: Path,
     context: ComputeContext = ComputeContext(),  # noqa: B008
 ) -> Summary:
-    """Check a model and write it into a new folder, which a failure removes.
+    """Check a model and write it into a new folder inside a scratch folder.
 
     The caller publishes the folder by renaming it to the model's digest. Progress up to the end
     is the source's to report.
     """
     folder.mkdir()
-    try:
-        summary = _write_model(source, folder)
-        context.report(1)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
-    return summary
-
-
-def open_model(folder: Path) -> StoredVectors:
-    """Map a stored model into memory, having checked each file's size and ends, or all of it."""
-    with _intact(folder / MANIFEST):
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        arrays: dict[str, Any] = {}
-        for name, (dtype, shape) in manifest["arrays"].items():
-            with _intact(path := folder / f"{name}.bin"):
-                arrays[name] = np.asarray(np.memmap(path, dtype, "r")).reshape(shape)
-        for name, edges in manifest["edges"].items():
-            if _edges(path := folder / f"{name}.bin") != edges:
-                raise _damaged(path)
-        _verify_changed(folder, manifest["sha256"])
-        return StoredVectors(folder, manifest, arrays)
-
-
-def _verify_changed(folder: Path, checksums: dict[str, str]) -> None:
-    """Read through the files written to or copied since the manifest was, which dates a check."""
-    checked = (folder / MANIFEST).stat().st_mtime_ns
-    changed = [name for name in checksums if (folder / f"{name}.bin").stat().st_mtime_ns > checked]
-    for name in changed:
-        with (path := folder / f"{name}.bin").open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != checksums[name]:
-                raise _damaged(path)
-    if changed:
-        with suppress(OSError):  # a read-only store is checked each time
-            os.utime(folder / MANIFEST)
-
-
-def _write_model(source: Source, folder: Path) -> Summary:
     layout: dict[str, tuple[str, list[int]]] = {}
     checksums: dict[str, str] = {}
 
@@ -147,9 +108,38 @@ def _write_model(source: Source, folder: Path) -> Summary:
     (folder / MANIFEST).write_text(json.dumps(manifest))
     content = json.dumps([ngrams, *(checksums.get(name) for name in CONTENT)])
     digest = hashlib.sha256(content.encode()).hexdigest()
+    context.report(1)
     words, dim = layout["vectors"][1]
     tagged, has_subwords, has_output = vocabulary.tagged, "buckets" in layout, "output" in layout
     return Summary(digest, words, dim, tagged, has_subwords, has_output, vocabulary.digest())
+
+
+def open_model(folder: Path) -> StoredVectors:
+    """Map a stored model into memory, having checked each file's size and ends, or all of it."""
+    with _intact(folder / MANIFEST):
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        arrays: dict[str, Any] = {}
+        for name, (dtype, shape) in manifest["arrays"].items():
+            with _intact(path := folder / f"{name}.bin"):
+                arrays[name] = np.asarray(np.memmap(path, dtype, "r")).reshape(shape)
+        for name, edges in manifest["edges"].items():
+            if _edges(path := folder / f"{name}.bin") != edges:
+                raise _damaged(path)
+        _verify_changed(folder, manifest["sha256"])
+        return StoredVectors(folder, manifest, arrays)
+
+
+def _verify_changed(folder: Path, checksums: dict[str, str]) -> None:
+    """Read through the files written to or copied since the manifest was, which dates a check."""
+    checked = (folder / MANIFEST).stat().st_mtime_ns
+    changed = [name for name in checksums if (folder / f"{name}.bin").stat().st_mtime_ns > checked]
+    for name in changed:
+        with (path := folder / f"{name}.bin").open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != checksums[name]:
+                raise _damaged(path)
+    if changed:
+        with suppress(OSError):  # a read-only store is checked each time
+            os.utime(folder / MANIFEST)
 
 
 def _write_array(path: Path, blocks: Iterable[Any]) -> tuple[tuple[str, list[int]], str]:

@@ -23,7 +23,7 @@ from tracker.text.keys import key
 from tracker.text.names import file_name, listed, validate_choices
 from tracker.vectors.encoders.loading import Checkpoint, check_disk, locate
 from tracker.vectors.limits import MAX_WORDS, check_shape
-from tracker.vectors.training.corpus import corpus_digest
+from tracker.vectors.training.corpus import check_unchanged, corpus_digest
 
 if TYPE_CHECKING:
     from tracker.vectors.encoders.words import Sentence
@@ -112,12 +112,6 @@ class Encode(MakeModel):
             digest = corpus_digest(Path(self.corpus), self.encoding)
             task = replace(task, corpus=str(Path(self.corpus).resolve()), corpus_digest=digest)
         return task._without_stored_layers(workspace)
-
-    def repair(self, workspace: Workspace) -> None:
-        raise TrackerError(
-            f"The store's files of {self.name} are damaged: restore them, or use "
-            f"`tracker models remove {self.name}` and encode again."
-        )
 
     def prepare(self, workspace: Workspace) -> Computation:
         self.claim_names(workspace)
@@ -222,8 +216,7 @@ class Encode(MakeModel):
 
         if not self.corpus:
             return alone(words)
-        if corpus_digest(Path(self.corpus), self.encoding) != self.corpus_digest:
-            raise TrackerError(f"the corpus {self.corpus} has changed: ask for the words again")
+        check_unchanged(Path(self.corpus), self.corpus_digest, self.encoding)
         return in_corpus(words, documents(Path(self.corpus), context, self.encoding), self.contexts)
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from sqlalchemy import Connection, Row, select, update
 
 from tracker.compute import ComputeContext
+from tracker.errors import TrackerError
 from tracker.storage.database import Database
 from tracker.storage.metadata import Metadata
 from tracker.storage.model_files import is_whole
@@ -59,9 +60,12 @@ class MakeModel(ModelTask):
     def origin(self) -> str:
         """How the model was made, as `models list` shows it."""
 
-    @abstractmethod
     def repair(self, workspace: Workspace) -> None:
-        """Deal with damaged files of the model that this task made."""
+        """Make a damaged model's files anew, if the task is sure to give the very same vectors."""
+        raise TrackerError(
+            f"The store's files of {self.name} are damaged: restore them, or use "
+            f"`tracker models remove {self.name}` and make it again."
+        )
 
     def model_params(self, connection: Connection) -> dict[str, Any]:
         """What its models record of how they were made."""

@@ -91,12 +91,6 @@ class Train(Training, MakeModel):
         task.claim_names(workspace)
         return task
 
-    def repair(self, workspace: Workspace) -> None:
-        raise TrackerError(
-            f"The store's files of {self.name} are damaged, and no training gives the same vectors "
-            "twice: restore them, or use `tracker models remove` and train again."
-        )
-
     def prepare(self, workspace: Workspace) -> Computation:
         self.claim_names(workspace)
         cache = workspace.store.cache_dir("corpora")

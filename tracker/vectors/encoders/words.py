@@ -8,11 +8,11 @@ from typing import NamedTuple
 from unicodedata import normalize
 
 from tracker.text.dictionary import PROPER, analyzer
-from tracker.text.keys import key, spelling
+from tracker.text.keys import APOSTROPHES, key, spelling
 from tracker.text.languages import language_of
 from tracker.vectors.training.tokens import Tokeniser
 
-_WORD = re.compile(r"\w+(?:[-'’]\w+)*")
+_WORD = re.compile(rf"\w+(?:[-'{APOSTROPHES}]\w+)*")
 _PARTICLE = re.compile(r"-\w\w-")  # Ростов-на-Дону, Рио-де-Жанейро
 
 

@@ -84,7 +84,7 @@ def prepare(
     kind = "lemmas" if training.lemmas else "forms"
     file = cache_dir / f"{digest}-{training.language}-{kind}-{_CACHE_VERSION}.txt"
     if not file.exists():
-        _check_unchanged(path, digest, encoding)
+        check_unchanged(path, digest, encoding)
         check_corpus(path, training, encoding, whole=True)
         tokeniser = Tokeniser(training.lemmas, training.language)
         with (draft := scratch / file.name).open("w", encoding="utf-8", newline="") as output:
@@ -93,7 +93,7 @@ def prepare(
                     output.writelines(
                         " ".join(each) + "\n" for each in tokeniser.sentences(passage)
                     )
-        _check_unchanged(path, digest, encoding)
+        check_unchanged(path, digest, encoding)
         publish(draft, file)
     sentences = spaces = 0
     for piece in pieces(file):
@@ -110,8 +110,6 @@ def pieces(file: Path) -> Iterator[str]:
             yield piece + stream.readline()
 
 
-def _check_unchanged(path: Path, digest: str, encoding: str | None) -> None:
+def check_unchanged(path: Path, digest: str, encoding: str | None) -> None:
     if corpus_digest(path, encoding) != digest:
-        raise TrackerError(
-            f"The corpus {path} has changed since the training was asked for: ask for it again."
-        )
+        raise TrackerError(f"The corpus {path} has changed since the run was asked for: ask again.")

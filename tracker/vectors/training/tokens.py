@@ -7,7 +7,7 @@ from functools import lru_cache
 from razdel import sentenize
 
 from tracker.text.dictionary import lemma
-from tracker.text.keys import spelling
+from tracker.text.keys import APOSTROPHES, spelling
 from tracker.text.languages import orthography
 
 NUMBER = "<num>"
@@ -19,7 +19,7 @@ MOST_CACHED = 500_000  # distinct words
 _INVISIBLE = "\u00ad\u200b-\u200f\u2060\ufeff"  # soft hyphens, zero-width and direction marks
 _STRESS_MARKS = "\u0300\u0301"
 _HYPHENS = re.compile("[\u2010\u2011]")
-_APOSTROPHES = re.compile("[’ʼ]")
+_APOSTROPHES = re.compile(f"[{APOSTROPHES}]")
 _CYRILLIC = re.compile(r"[а-яѐ-ԯ][а-яѐ-ԯ'-]*")
 # Accented Latin letters often stand in for stressed Cyrillic vowels.
 _STRESSED = str.maketrans("áéóýàèò", "аеоуаео")
