@@ -141,7 +141,7 @@ class Run(Base):
     token: Mapped[str] = mapped_column(unique=True)  # its name in the store and in MLflow
     worker: Mapped[str | None]
     lease_ends: Mapped[float | None]  # Unix time on the database's clock
-    losses: Mapped[int] = mapped_column(server_default="0")  # attempts whose process died
+    losses: Mapped[int] = mapped_column(server_default="0")  # of its process, or its batch
     progress: Mapped[float] = mapped_column(server_default="0")
     timings: Mapped[dict[str, Any] | None]
     versions: Mapped[dict[str, Any] | None]

@@ -34,10 +34,7 @@ MOST_LOSSES = 3
 MOST_SILENCES = 10
 GRACE_SECONDS = 5  # for live workers to be heard from, after a restart or in a transaction
 PENDING = ("queued", "running")
-_AFRESH = {
-    **{"status": "queued", "error": None, "finished_at": None},
-    **{"progress": 0, "losses": 0, "silences": 0},
-}
+_AFRESH = {"error": None, "finished_at": None, "progress": 0, "losses": 0, "silences": 0}
 _CLOCKS = {
     "sqlite": "((julianday('now') - 2440587.5) * 86400)",
     "postgresql": "CAST(extract(epoch FROM clock_timestamp()) AS double precision)",
@@ -54,7 +51,7 @@ def enqueue(workspace: Workspace, tasks: Sequence["Task"], study: str | None = N
             run = _find_or_add(connection, task)
             changes: dict[str, object] = {"request": request}
             if run.status in ("failed", "cancelled"):
-                changes |= {"spec": task.spec, **_AFRESH}
+                changes |= {"status": "queued", "spec": task.spec, **_AFRESH}
             member = {"run_id": run.id, "study": study}
             if study and not connection.execute(select(StudyRun).filter_by(**member)).first():
                 connection.execute(insert(StudyRun), member)
@@ -151,7 +148,7 @@ def fail(workspace: Workspace, run: Row[Any], error: str) -> None:
 
 
 def lose(workspace: Workspace, run: Row[Any], reason: str) -> None:
-    """Requeue a run whose process died, or fail it if that keeps happening."""
+    """Requeue a run whose process or batch failed, or fail it if that keeps happening."""
     with _writing(workspace) as connection:
         connection.execute(_lost(update(Run).where(_held(run)), reason, "losses", MOST_LOSSES))
 
@@ -182,9 +179,8 @@ def cancel_run(workspace: Workspace, run_id: int) -> None:
 
 def retry_run(workspace: Workspace, run_id: int) -> None:
     """Queue a failed or cancelled run again, for a worker to take."""
-    _move(
-        workspace, run_id, ("failed", "cancelled", "queued"), update(Run).values(_AFRESH), "retried"
-    )
+    queued = update(Run).values(status="queued", **_AFRESH)
+    _move(workspace, run_id, ("failed", "cancelled", "queued"), queued, "retried")
 
 
 def _move(

@@ -31,6 +31,7 @@ T = TypeVar("T")
 TICK_SECONDS = 0.1
 IDLE_SECONDS = 0.5
 HAND_BACK_SECONDS = 1.5
+MOST_UNSAVED = 3  # computations; with no limit, a worker that saves slowly takes the whole queue
 PATIENCE_SECONDS = 120  # how long a database server may be away
 
 
@@ -55,6 +56,7 @@ class _Attempt:
     scratch: Path | None = None
     future: Future[Computed] = field(default_factory=Future)
     show: Callable[[float], None] = lambda share: None
+    is_batch: bool = False
     gather_seconds: float = 0
     progress: float = 0
     taken_away: set[int] = field(default_factory=set)  # cancelled, removed, or given to another
@@ -116,7 +118,7 @@ class Worker:
         for attempt in ended:
             self.executor.release(attempt.future)
         # Next runs start before the last are saved, so that cores never wait for the database.
-        while len(self.attempts) - len(ended) < self.jobs and self._start():
+        while len(self.attempts) < self.jobs + min(len(ended), MOST_UNSAVED) and self._start():
             pass
         if ended:  # one run a turn, for the same reason
             self._settle(ended[0])
@@ -143,8 +145,8 @@ class Worker:
         try:
             for run_id in self._patiently(lambda: self._companions(run)):
                 if companion := self._claim([run_id]):
-                    attempt.runs[len(attempt.runs)] = companion
-            others = f", and {len(attempt.runs) - 1} more" if len(attempt.runs) > 1 else ""
+                    attempt.runs[len(attempt.runs)], attempt.is_batch = companion, True
+            others = f", and {len(attempt.runs) - 1} more" if attempt.is_batch else ""
             attempt.show = enter(workspace.observer.task(f"Run {run.id}: {run.name}{others}"))
             attempt.scratch = enter(workspace.store.scratch())
             tasks = list(map(workspace.task_of, attempt.runs.values()))
@@ -171,14 +173,13 @@ class Worker:
         return run
 
     def _companions(self, run: Row[Any]) -> list[int]:
-        """The queued runs that share their work with this one, unless each can have a job."""
+        """The queued runs that share their work with this one, up to one job's share of all."""
         key = self.workspace.task_of(run).batch_key
         if key is None or run.losses or run.silences:
             return []
-        if queue.pending(self.workspace, self.only) <= self.jobs:
-            return []
         alike = queue.queued_like(self.workspace, run, self.only)
-        return [other.id for other in alike if self.workspace.task_of(other).batch_key == key]
+        ids = [other.id for other in alike if self.workspace.task_of(other).batch_key == key]
+        return ids[: (queue.pending(self.workspace, self.only) - 1) // self.jobs]
 
     def _sharers(self) -> int:
         """How many computations this machine's cores must serve: ours to come, and others'."""
@@ -196,9 +197,7 @@ class Worker:
         """Store the result, or the failure, of the first run that an ended attempt still has."""
         workspace, (place, run) = self.workspace, min(attempt.runs.items())
         try:
-            if place in attempt.taken_away or not self._patiently(
-                lambda: self._save(attempt, place)
-            ):
+            if not self._patiently(lambda: self._save(attempt, place)):
                 workspace.observer.note(
                     f"Run {run.id} is no longer this worker's: its result from here is refused."
                 )
@@ -206,9 +205,12 @@ class Worker:
             raise
         except Exception as error:
             death, cause = self.executor.death(error), one_line(error)
-            end = queue.lose if death else queue.fail
+            # A batch's error may be another run's, so each is then tried again alone.
+            is_final = not death and not (attempt.is_batch and attempt.future.exception())
+            end = queue.fail if is_final else queue.lose
             self._patiently(lambda: end(workspace, run, death or cause))
-            if death or self.only is None:  # whoever waits for given runs reports their failures
+            # Whoever waits for given runs reports their failures.
+            if death or (is_final and self.only is None):
                 workspace.observer.note(f"Run {run.id} ({run.name}): {death or cause}")
         del attempt.runs[place]
         if not attempt.runs:
@@ -217,6 +219,8 @@ class Worker:
         self.mirror.update()
 
     def _save(self, attempt: _Attempt, place: int) -> bool:
+        if place in attempt.taken_away:
+            return False
         run, computed, began = attempt.runs[place], attempt.future.result(), time.monotonic()
         with queue.finishing(self.workspace, run) as connection:
             if connection:
