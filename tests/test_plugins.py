@@ -1,12 +1,14 @@
 """Users' own analogy methods: given from Python, or installed as entry points."""
 
 import importlib
+import os
 import sys
 from functools import partial
 from pathlib import Path
 from types import ModuleType
 
 import numpy as np
+import pandas as pd
 import pytest
 import tiny
 
@@ -111,9 +113,38 @@ def test_a_change_is_noticed_wherever_it_lies(source, monkeypatch):
 
 def test_a_function_that_reads_a_file_as_it_runs_gets_no_result_to_go_stale(cli, lab):
     np.save(file := cli.folder / "weights.npy", np.ones(3))
-    with pytest.raises(TrackerError, match=r"reads .*weights\.npy as it runs"):
-        run(lab, [lambda a, a_star, b: b * np.load(file)])
-    assert lab.runs().status.tolist() == ["failed"]
+    (text := cli.folder / "weights.txt").write_text("1\n1\n1\n")
+
+    def opens(a, a_star, b):
+        with open(text) as lines:  # noqa: PTH123
+            return b * float(next(lines))
+
+    readers = {
+        "opens": opens,
+        "numpy": lambda a, a_star, b: b * np.load(file),
+        "pandas": lambda a, a_star, b: b * len(pd.read_csv(filepath_or_buffer=str(text))),
+        "pathlib": lambda a, a_star, b: b * len(text.read_text()),
+    }
+    with pytest.raises(TrackerError):
+        run(lab, readers)
+    assert lab.runs().error.str.contains(r"reads .*weights\.... as it runs").sum() == 4
+
+
+def test_a_library_may_read_its_own_data_and_caches(cli, lab, monkeypatch):
+    (data := cli.folder / "library_data").mkdir()
+    (data / "russian").write_text("1")
+    (site := cli.folder / "site-packages").mkdir()
+    source = f"def weight(language):\n    return int(open('{data}/' + language).read())"
+    (site / "some_library.py").write_text(source)
+    monkeypatch.syspath_prepend(site)
+
+    def looks_up(a, a_star, b):
+        import some_library
+
+        return b * some_library.weight("russian")
+
+    run(lab, ["only-b", looks_up])
+    assert answers(lab, "looks_up") == answers(lab, "only-b")
 
 
 def test_a_function_may_write_files_read_them_back_and_import_libraries(cli, lab):
@@ -122,9 +153,10 @@ def test_a_function_may_write_files_read_them_back_and_import_libraries(cli, lab
     def busy(a, a_star, b):
         import colorsys  # noqa: F401
 
-        with log.open("a") as stream:
+        with log.open("a+") as stream:
             print("called", file=stream)
         np.save(file := log.with_name("own.npy"), b)
+        os.utime(file, (0, 0))  # as when it is unpacked from an archive
         return np.load(file)
 
     run(lab, ["only-b", busy])

@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tracker.errors import TrackerError
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _LIBRARY_FOLDERS = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 _SYSTEM_FOLDERS = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/")
+_FILE_CLOCK_SECONDS = 0.01  # how far the times of files may lag behind the clock
 
 
 @dataclass(frozen=True)
@@ -96,24 +97,36 @@ def _load(entry_point: "EntryPoint") -> Plugin:
 
 
 def _refuse_unhashed_files(event: str, arguments: Sequence[Any]) -> None:
-    """Stop a plug-in that reads a file of the user's: its run would be reused after a change."""
+    """Stop a plug-in that reads a file by its path: its run would be reused after a change.
+
+    What a library finds by itself passes: its data, fonts, caches and modules.
+    """
     if event not in ("open", "sqlite3.connect") or isinstance(arguments[0], int):
         return
-    if event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC):
+    if event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_APPEND):
         return
-    for frame, _ in traceback.walk_stack(inspect.currentframe()):
-        if frame.f_code.co_filename.startswith("<frozen importlib"):
-            return
-        if loaded_at := _loaded_at.get(frame.f_code):
-            file = Path(os.fsdecode(arguments[0])).absolute()
-            is_code = file.suffix == ".py" or "__pycache__" in file.parts or _is_installed(file)
-            if is_code or str(file).startswith(_SYSTEM_FOLDERS) or not file.is_file():
-                return
-            if file.stat().st_mtime < loaded_at:  # a newer one is its own temporary file
-                raise TrackerError(
-                    f"{frame.f_code.co_name} reads {file} as it runs: load that beforehand and "
-                    "let it use the data, so that a change makes a new run"
-                )
+    _, *stack = (frame for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    depth = next((i for i, frame in enumerate(stack) if frame.f_code in _loaded_at), None)
+    if depth is None:
+        return
+    code, file = stack[depth].f_code, Path(os.fsdecode(arguments[0])).absolute()
+    is_code = file.suffix == ".py" or _is_installed(file)
+    if is_code or str(file).startswith(_SYSTEM_FOLDERS) or not file.is_file():
+        return
+    is_named = depth == 0 or _paths_given(stack[depth - 1]) & {file, file.parent}
+    if is_named and file.stat().st_ctime < _loaded_at[code] - _FILE_CLOCK_SECONDS:  # else its own
+        raise TrackerError(
+            f"{code.co_name} reads {file} as it runs: load that beforehand and let it use the "
+            "data, so that a change makes a new run"
+        )
+
+
+def _paths_given(frame: FrameType) -> set[Path]:
+    """The arguments of a call that can be paths."""
+    call = inspect.getargvalues(frame)
+    given = [*map(call.locals.get, call.args), *call.locals.get(call.varargs or "", ())]
+    given += call.locals.get(call.keywords or "", {}).values()
+    return {Path(each).absolute() for each in given if isinstance(each, str | Path)}
 
 
 def _name_of(code: Any) -> str:
