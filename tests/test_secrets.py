@@ -73,14 +73,31 @@ def test_links_that_the_release_logged_lose_their_tokens(cli, released, command)
         client.log_param(run_id, "model_origin", origin)
     client.delete_run(run_id)  # as after `runs remove`
     report = client.create_run(reports).info.run_id
-    client.log_text(report, f"<td>{html.escape(origin)}</td><td>(kept)</td>", "report.html")
+    cells = "<title>Word embedding report</title><td>{}</td><td>(kept)</td>"
+    client.log_text(report, cells.format(html.escape(origin)), "report.html")
     cli("db", "upgrade")
     cli(*command)
     public = "https://example.org/m.zip (word2vec-text)"
     assert client.get_run(run_id).data.params == {"model_origin": public}
     (page,) = cli.folder.glob("mlflow-artifacts/reports/*/*/report.html")
-    assert page.read_text() == f"<td>{public}</td><td>(kept)</td>"
+    assert page.read_text() == cells.format(public)
     assert [file for file in files_with_secret(cli.folder) if "mlflow" in str(file)] == []
+
+
+@pytest.mark.mirrored
+def test_a_users_own_mlflow_runs_keep_their_links(cli):
+    cli("db", "upgrade")
+    client, origin = cli.mlflow(), "https://example.org/m.zip?version=2 (text)"
+    reports = client.create_experiment("tracker-reports", str(cli.folder / "files"))
+    places = [("0", {}), (reports, {}), (reports, {"tracker.token": "0123"})]
+    run_ids = [client.create_run(place, tags=tags).info.run_id for place, tags in places]
+    for run_id in run_ids:
+        client.log_param(run_id, "model_origin", origin)
+    client.log_text(run_ids[1], page := f"<td>{origin}</td>", "report.html")
+    assert cli("sync").stderr == ""
+    kept = [client.get_run(run_id).data.params["model_origin"] == origin for run_id in run_ids]
+    assert kept == [True, True, False]
+    assert (cli.folder / "files" / run_ids[1] / "artifacts/report.html").read_text() == page
 
 
 @pytest.mark.parametrize(

@@ -14,32 +14,34 @@ from tracker.tracking.mirror import target
 from tracker.tracking.mirror.connection import connect
 from tracker.tracking.mirror.copies import TOKEN_TAG, Copies
 
-_UPDATE = text("UPDATE params SET value = :public WHERE params.key = :key AND value = :origin")
+PARAM = "model_origin"
+OLD_REPORT_TITLE = "<title>Word embedding report</title>"
+_UPDATE = text("UPDATE params SET value = :public WHERE run_uuid = :run AND params.key = :key")
 # An origin, alone or in a cell of a report: a link, then the format in brackets.
 _ORIGIN = re.compile(r"(?i)(^|<td>)(https?://)([^/?#<]*@)?([^?#<]*)[^<]*( \([^<]*\))")
 
 
 def scrub(copies: Copies) -> None:
     """Rewrite the links in reports, and in params unless they are behind a server."""
-    experiments = copies.experiments
     for report in copies.search("", kind=target.REPORTS):
         if TOKEN_TAG not in report.data.tags:  # later versions tag theirs
             _scrub_report(copies, report)
-    origins = {copy.data.params["model_origin"] for copy in exposed(copies)}
-    if origins and target.is_database(experiments.workspace):
-        with connect(experiments.workspace) as connection:
+    if (runs := exposed(copies)) and target.is_database(copies.workspace):
+        with connect(copies.workspace) as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT")
-            for origin in origins:
-                change = {"key": "model_origin", "origin": origin, "public": _public(origin)}
-                connection.execute(_UPDATE, change)
+            for run in runs:
+                public = _public(run.data.params[PARAM])
+                connection.execute(
+                    _UPDATE, {"run": run.info.run_id, "key": PARAM, "public": public}
+                )
             if connection.dialect.name == "sqlite":
                 connection.execute(text("VACUUM"))  # or the old text stays in unused pages
 
 
 def exposed(copies: Copies) -> list[Copy]:
-    """The runs, deleted ones too, whose params still show a secret."""
-    pulled = copies.search("params.model_origin ILIKE 'http%'")
-    return [c for c in pulled if _public(origin := c.data.params["model_origin"]) != origin]
+    """Tracker's runs, deleted ones too, whose params still show a secret."""
+    pulled = copies.search(f"params.{PARAM} ILIKE 'http%' AND tags.`{TOKEN_TAG}` != ''")
+    return [run for run in pulled if _public(origin := run.data.params[PARAM]) != origin]
 
 
 def _scrub_report(copies: Copies, report: Copy) -> None:
@@ -47,7 +49,8 @@ def _scrub_report(copies: Copies, report: Copy) -> None:
     if any(file.path == "report.html" for file in files.list_artifacts()):
         with copies.workspace.store.scratch() as scratch:
             page = Path(files.download_artifacts("report.html", str(scratch)))
-            if (public := _public(html := page.read_text("utf-8"))) != html:
+            html = page.read_text("utf-8", "replace")
+            if OLD_REPORT_TITLE in html and (public := _public(html)) != html:
                 page.write_text(public, "utf-8")
                 files.log_artifact(str(page))
 
