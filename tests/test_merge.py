@@ -323,3 +323,11 @@ def test_a_run_can_be_merged_and_removed_twice(cli, theirs):
         cli("merge", theirs)
         cli("runs", "remove", run_id, "--yes")
     assert cli.json("runs", "list") == []
+
+
+@pytest.mark.parametrize(("prefix", "sweep"), [("", 3), ("anna-", "anna-3")])
+def test_a_param_named_sweep_may_be_a_number(cli, elsewhere, prefix, sweep):
+    with elsewhere():
+        Tracker().add_model(tiny.VECTORS, "theirs", params={"sweep": 3})
+    cli("merge", "../theirs", "--prefix", prefix)
+    assert [model["params.sweep"] for model in cli.json("models", "list")] == [sweep]

@@ -150,7 +150,7 @@ class _Merger:
             keeps_name = is_builtin or digests.get(model.name) == model.digest
             name = self.names[model.name] = model.name if keeps_name else self.prefix + model.name
             for group in filter(None, [model.model_group, model.params.get("sweep")]):
-                self.names.setdefault(group, self.prefix + group)
+                self.names.setdefault(group, f"{self.prefix}{group}")  # `sweep` may be a number
             if digests.get(name) == model.digest:
                 self.copier.ids["models"][model.id] = ours[name].id
                 shared_groups.add((model.model_group, ours[name].model_group))
@@ -166,7 +166,7 @@ class _Merger:
                     raise self._clash("model or group", group)
             check_name(name)
             changes = {"name": name, "model_group": group, "made_by": None, "has_vectors": False}
-            if sweep := model.params.get("sweep"):
+            if self.prefix and (sweep := model.params.get("sweep")):
                 changes["params"] = model.params | {"sweep": self.names[sweep]}
             self.copier.add(StoredModel, model, changes)
 
