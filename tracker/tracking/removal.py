@@ -60,7 +60,7 @@ def remove_model(
     derived = [run.name for run in workspace.db.rows(making) if run.spec.get("parent") in names]
     notes = [f"Derived from it, and kept: {', '.join(derived)}."] if derived else []
     subject = f"model {name}" if names == [name] else f"group {name} ({', '.join(names)})"
-    title = f"The {subject} goes, with its files and these runs:"
+    title = f"The {subject} goes, with these runs:"
     statements = passing, delete(StoredModel).where(StoredModel.id.in_(ids))
     _remove(workspace, confirm, title, going, statements, models, notes)
 
