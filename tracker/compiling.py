@@ -22,8 +22,3 @@ def compiled(**options: object) -> Callable[[F], F]:
             return decorator(function)
 
     return decorate
-
-
-@compiled()
-def warm_up() -> None:
-    """The first call of any compiled function takes numba a second of set-up. This is one."""

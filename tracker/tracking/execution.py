@@ -11,6 +11,7 @@ from typing import Any
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
+from tracker.observer import at_most_every
 
 REPORT_SECONDS = 0.1
 
@@ -23,30 +24,25 @@ class Computed:
 
 
 def execute(
-    computation: bytes,
-    libraries: tuple[str, ...],
-    scratch: Path,
-    threads: int,
+    computation: bytes, libraries: tuple[str, ...], scratch: Path, threads: int
 ) -> Computed:
     """Compute, leaving progress in the attempt's scratch folder and stopping once that is gone.
 
     A file does both jobs because Dask can neither stream from a running task nor stop one. The
     computation comes pickled, so that a model which cannot be opened here fails only its run.
     """
-    began = reported = time.monotonic()
+    began = time.monotonic()
 
     def report(share: float) -> None:
-        nonlocal reported
-        if time.monotonic() - reported > REPORT_SECONDS:
-            with (scratch / "progress").open("r+") as file:  # truncating would wait for the disk
-                file.write(f"{share:.4f}")
-            reported = time.monotonic()
+        with (scratch / "progress").open("r+") as file:  # truncating would wait for the disk
+            file.write(f"{share:.4f}")
 
     if not scratch.is_dir():
         raise TrackerError(f"this machine cannot see {scratch}: put the store on a shared path")
     (scratch / "progress").touch()
     own = Path(mkdtemp(dir=scratch))  # Dask may run one task twice
-    results = pickle.loads(computation)(ComputeContext(threads, report, own))
+    context = ComputeContext(threads, at_most_every(REPORT_SECONDS, report), own)
+    results = pickle.loads(computation)(context)
     versions = {name: version(name) for name in ("embedding-tracker", "numpy", *libraries)}
     seconds = (time.monotonic() - began) / len(results)
     return Computed(results, seconds, versions | {"python": platform.python_version()})

@@ -1,8 +1,8 @@
 """Where compute steps go: processes on this machine, or a Dask cluster."""
 
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError, Future, wait
-from typing import Any, Protocol, Self
+from concurrent.futures import BrokenExecutor, CancelledError, Future
+from typing import Any, Protocol
 
 from tracker.compute import cores
 from tracker.errors import TrackerError
@@ -33,16 +33,6 @@ class LocalExecutor:
     def __init__(self) -> None:
         self._busy: dict[Future[Any], Helper] = {}
 
-    def warmed_up(self, jobs: int) -> Self:
-        """Start the processes first: a run is at the mercy of its worker only while it is held."""
-        futures = [self.submit(_warm_up) for _ in range(jobs)]
-        try:
-            wait(futures)
-        finally:
-            for future in futures:
-                self.release(future)
-        return self
-
     def threads(self, sharers: int) -> int:
         return max(1, cores() // sharers)
 
@@ -66,12 +56,6 @@ class LocalExecutor:
     def close(self) -> None:
         for helper in self._busy.values():
             helper.release()
-
-
-def _warm_up() -> None:
-    from tracker.compiling import warm_up
-
-    warm_up()
 
 
 class DaskExecutor:

@@ -43,7 +43,7 @@ def work(
         raise TrackerError(f"--jobs is 1 or more, not {jobs}.")
     set_up(workspace)
     with Mirror(workspace) as mirror:
-        executor = DaskExecutor(dask) if dask else LocalExecutor().warmed_up(jobs)
+        executor = DaskExecutor(dask) if dask else LocalExecutor()
         Worker(workspace, executor, mirror, jobs).run(drain=drain)
 
 
