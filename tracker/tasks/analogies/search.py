@@ -55,7 +55,7 @@ def search_together(
     with threadpool_limits(1, "blas"):
         _visit(searches, _Search.scoring_own_words, own_words, width, ComputeContext())
         _visit(searches, _Search.sweeping, np.arange(len(pairs.model.vocabulary)), width, context)
-    return [SearchResult(*(values[back] for values in each.result())) for each in searches]
+    return [SearchResult._make(values[back] for values in each.result()) for each in searches]
 
 
 def nearest_rows(model: Vectors, queries: Floats, count: int, context: ComputeContext) -> Ints:
