@@ -184,3 +184,8 @@ def test_a_little_russian_among_much_english_is_read(tmp_path, encoding, before,
     table = english * before + "няня,собака,2\nземля,здание,3\n" + english * after
     pairs = read_similarity(saved(tmp_path / "t.csv", table.encode(encoding))).content
     assert {first.text for first, _, _ in pairs} == {"mother", "няня", "земля"}
+
+
+def test_english_with_a_word_processor_s_apostrophe_is_read(tmp_path):
+    path = saved(tmp_path / "t.csv", "do,don’t,1\ncat,dog,2\n".encode("cp1251"))
+    assert read_similarity(path).content[0].second.text == "don’t"

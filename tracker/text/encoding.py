@@ -12,7 +12,7 @@ REMEDY = "save it as UTF-8, or name its encoding with --encoding (a Russian Wind
 _LEAST_CONFIDENCE = {
     **dict.fromkeys(["utf-8", "utf-8-sig", "utf-16"], 0.0),
     **dict.fromkeys(["cp1251", "koi8-r", "cp866", "mac-cyrillic"], 0.1),
-    "cp1252": 0.015,
+    "cp1252": 0.005,
 }
 # Only these words tell, and the zeros of a binary file. Shown much English too, chardet takes any
 # Russian beside it for Western.
