@@ -144,7 +144,7 @@ def test_options_together_are_the_options_in_their_documented_order(derived, fol
     ("options", "cause"),
     [
         ({"matrix": "out"}, "needs the output matrix"),
-        ({"matrix": "both"}, "in, out or stacked"),
+        ({"matrix": "both"}, "choose from in, out, stacked"),
         ({"top": 0}, "1 or more"),
         ({"drop_components": -1}, "0 or more"),
         ({"drop_components": DIM}, "drop at most 5"),

@@ -48,7 +48,7 @@ def test_defaults_are_gensims():
         ),
         ({"window": "3+0", "algorithm": "skipgram"}, "asymmetric"),
         ({"window": "0+3", "subwords": True}, "asymmetric"),
-        ({"algorithm": "glove"}, "cbow or skipgram"),
+        ({"algorithm": "glove"}, "choose from cbow, skipgram"),
         ({"dim": 0}, "dim"),
         ({"epochs": 1.5}, "epochs"),
         ({"seed": -1}, "seed"),

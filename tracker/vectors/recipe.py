@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from tracker.errors import TrackerError
+from tracker.text.names import validate_choices
 
 Matrix = Literal["in", "out", "stacked"]
 
@@ -22,8 +23,7 @@ class Recipe:
     pool_lemmas: bool = False
 
     def __post_init__(self) -> None:
-        if self.matrix not in get_args(Matrix):
-            raise TrackerError(f"--matrix is in, out or stacked, not {self.matrix!r}.")
+        validate_choices("matrix", self.matrix, get_args(Matrix))
         if self.drop_components < 0:
             raise TrackerError(f"--drop-components is 0 or more, not {self.drop_components}.")
         if self.top is not None and self.top < 1:

@@ -20,7 +20,7 @@ from tracker.text.names import file_name, validate_choices
 from tracker.tracking.removal import free_checkpoint
 from tracker.tracking.requests import evaluate
 from tracker.vectors.limits import MAX_WORDS
-from tracker.vectors.training.settings import SUBWORD_OPTIONS, VERSION, Training
+from tracker.vectors.training.settings import SUBWORD_OPTIONS, Training
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,10 +45,6 @@ class Train(Training, MakeModel):
         if self.threads is not None and self.threads < 1:
             raise TrackerError(f"--threads is 1 or more, not {self.threads}.")
         validate_choices("value of --keep", self.keep, ("last", "all"))
-
-    @property
-    def version(self) -> int:
-        return VERSION
 
     @property
     def models(self) -> list[str]:

@@ -10,7 +10,6 @@ from tracker.text.names import validate_choices
 
 Algorithm = Literal["cbow", "skipgram"]
 
-VERSION = 1  # part of a run's identity: raise it when the same options ask for another method
 WIDEST_SIDE = 100
 MOST_BUCKET_NUMBERS = 2**31  # 8 GiB; gensim indexes the n-gram matrix with 32 bits
 _RANGES = {
@@ -75,8 +74,7 @@ class Training:
         return before == after
 
     def _check_each(self) -> None:
-        if self.algorithm not in get_args(Algorithm):
-            raise TrackerError(f"There is no algorithm {self.algorithm!r}: use cbow or skipgram.")
+        validate_choices("algorithm", self.algorithm, get_args(Algorithm))
         for name, (least, most) in _RANGES.items():
             value = getattr(self, name)
             if type(value) is not int or not least <= value <= most:
