@@ -103,6 +103,13 @@ def test_a_folder_of_the_release_is_read_as_it_is(cli, released, monkeypatch, su
                 assert status == 1 and err.count("\n") == 1 and "read-only" in err
 
 
+def test_a_built_in_dataset_of_the_release_is_exported_as_stored(cli, released, monkeypatch):  # noqa: F811
+    built_in = "name = 'animacy', origin = 'OpenCorpora dictionary'"
+    execute(f"update datasets set {built_in} where kind = 'labels'")
+    ((_, status, _, err),) = run_read_only(cli, monkeypatch, ["data export animacy ../a.tsv"])
+    assert (status, err) == (0, "") and Path("../a.tsv").stat().st_size
+
+
 def test_a_reader_of_an_older_database_sees_its_owners_later_changes(cli, released):  # noqa: F811
     reader = Database("sqlite:///tracker.db", cli.folder, Store(cli.folder), read_only=True)
     assert reader.rows(noted := sa.text("select error from runs where id = 1")) == [(None,)]

@@ -151,6 +151,8 @@ def ready_dataset(workspace: Workspace, name: str) -> Row[Any]:
     """
     with workspace.db.read() as connection:
         dataset = _latest(connection, name)
+    if dataset and workspace.db.is_read_only:
+        return dataset
     for kind in _kinds(workspace).values():
         if name in kind.builtin and not (dataset and dataset.origin == kind.builtin_origin):
             with workspace.observer.task(f"Storing {name}"):
