@@ -10,7 +10,7 @@ from databases import contents
 from gensim.models import FastText, Word2Vec
 
 from tracker import Tracker, TrackerError
-from tracker.tracking.batch import work_off
+from tracker.tracking.launching import work_off
 
 WORDS = [f"сло{a}{b}" for a in "абвгд" for b in "еж"]
 _rng = random.Random(0)

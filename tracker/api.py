@@ -22,7 +22,7 @@ from tracker.errors import TrackerError
 from tracker.observer import Observer
 from tracker.redaction import one_line
 from tracker.storage import compaction, datasets, model_files, model_listing
-from tracker.storage.readonly import run_query
+from tracker.storage.queries import run_query
 from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
 from tracker.task import Evaluation, Task

@@ -73,8 +73,8 @@ class EpochScorer:
         self._step += 1
         try:
             self._store(model)
-            batch = run_analogies(self._workspace, self._epochs[-1:], self._methods, self._suites)
-            failures = batch.failures
+            runs = run_analogies(self._workspace, self._epochs[-1:], self._methods, self._suites)
+            failures = runs.failures
             self._show_scores()
         except Exception as error:  # hours of training matter more than one score
             failures = [one_line(error)]

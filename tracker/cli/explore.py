@@ -21,7 +21,7 @@ def sql(
 
     Example: tracker sql "select * from analogy_summary"
     """
-    from tracker.storage.readonly import run_query
+    from tracker.storage.queries import run_query
 
     show(run_query(here().db, query), as_format)
 

@@ -33,7 +33,7 @@ def show_(run: RunId, as_format: AsFormat = Format.table) -> None:
     Example: tracker runs show 1
     """
     from tracker.cli.repeating import show_run
-    from tracker.tracking.batch import results
+    from tracker.tracking.launching import results
 
     rows = show_run(workspace := here(), run)
     (facts,) = rows.records()

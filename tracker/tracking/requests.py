@@ -16,7 +16,7 @@ from tracker.storage.workspace import Workspace
 from tracker.table import Results
 from tracker.task import Axis, Evaluation, ModelShape, ModelTask, Task
 from tracker.text.names import listed, validate_choices
-from tracker.tracking.batch import launch
+from tracker.tracking.launching import launch
 
 BUILTIN_SHAPE = ModelShape(250_002, 300, has_output=False, has_subwords=False)
 

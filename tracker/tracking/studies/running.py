@@ -16,7 +16,7 @@ from tracker.storage.workspace import Workspace
 from tracker.table import Results, Table
 from tracker.task import ModelTask, Task
 from tracker.tracking import queue
-from tracker.tracking.batch import failures, follow_up, results, work_off
+from tracker.tracking.launching import failures, follow_up, results, work_off
 from tracker.tracking.listing import runs_table
 from tracker.tracking.requests import check_seed
 from tracker.tracking.studies.file import Study
