@@ -359,10 +359,12 @@ def cases(tmp_path_factory):
             "replicates": (["recipe"], ["3cosadd", "3cosavg"]),
             "leak": (["whole"], ["3cosadd", "3cosavg-insample"]),
             "split": (["far", "near"], ["3cosadd", "only-b"]),
+            "lone": (["noisy", "near"], ["only-b"]),
             "failing": (["hopeless"], ["3cosadd"]),
         }.items():
             tiny.add_suite(cli, suite, STEPS, category="step")
             lab.run_analogies(names, methods, [suite])
+        lab.run_analogies("near", "3cosavg", "lone")
         tiny.add_suite(cli)
         lab.run_analogies("subwords", suites="capitals")
         lines = [f"capital\t{a}\t{b}" for a, b in tiny.PAIRS]
@@ -413,6 +415,12 @@ def test_findings_name_replicates_by_their_group(page):
 def test_a_method_with_another_leader_is_named(page):
     found = findings(page, "split")
     assert found.startswith("With 3cosadd, far ") and "With only-b, near " in found
+
+
+def test_a_method_that_one_model_ran_does_not_hide_the_verdict_on_models(page):
+    found = findings(page, "lone")
+    assert found.startswith("With only-b, near ") and "ahead of noisy" in found
+    assert "With near, 3cosavg " in found
 
 
 def test_a_leaking_method_never_leads(page):

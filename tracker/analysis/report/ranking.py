@@ -47,13 +47,18 @@ def ranking(
     rows = _standings(comparison)
     scores = rows[~rows.is_baseline].set_index("run_id").value
     runs = sorted(runs, key=lambda r: (r.is_baseline, r.ranked_apart, -scores.get(r.run_id, -2)))
-    best, model = runs[0], names[runs[0].model]
+    model = names[runs[0].model]
+    # The verdict on models comes from the best method that several of them ran.
+    contested = set(rows.within[~(rows.is_leader | rows.is_baseline | rows.ranked_apart)])
+    first = next((run for run in runs if run.method in contested), runs[0])
 
-    findings = _findings(comparison, best.method if across == "models" else model)
+    findings = _findings(comparison, first.method if across == "models" else model)
     blocks = _figures(comparison)
     if several_methods and not one_model:
         leaders = rows[rows.is_leader & ~rows.ranked_apart]
-        for method in leaders.within[leaders.name != model]:  # those with another leader
+        for method in leaders.within[
+            leaders.name != names[first.model]
+        ]:  # those with another leader
             findings.append(_findings(comparison, method)[0])
         comparison = compare_runs(workspace, runs, "methods", test_parts=False)
         if len({r.method for r in ranked if names[r.model] == model and not r.ranked_apart}) > 1:
