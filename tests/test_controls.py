@@ -137,6 +137,16 @@ def test_models_that_differ_in_train_alone_are_fitted_again_for_a_comparison(lab
     assert rows.compression.iloc[0] == pytest.approx(rows.compression.iloc[1], rel=1e-3)
 
 
+def test_only_cross_validation_doubles_the_variance(lab):
+    words = pd.DataFrame({"word": TEXTS, "label": np.random.default_rng(3).permutation(LABELS)})
+    lab.import_dataset("labels", words[100:], "folds")
+    lab.import_dataset("labels", words.assign(split=np.repeat(["train", "test"], 100)), "fixed")
+    lab.run_classify(["toy"], ["folds", "fixed"], ["logistic"])
+    rows = lab.compare().query("versus_model.isna() and not is_baseline").set_index("dataset")
+    width = rows.high - rows.low
+    assert width["folds"] / width["fixed"] == pytest.approx(2**0.5, abs=0.1)
+
+
 def test_compression_is_high_only_where_vectors_tell_the_labels(model):
     shuffled = np.random.default_rng(2).permutation(LABELS)
     real, random = (probe(model, labelled(TEXTS, y)).measures for y in (LABELS, shuffled))

@@ -228,6 +228,20 @@ def test_equal_models_are_rarely_told_apart_when_tokens_share_sentences():
     assert 0.02 <= np.mean(different) <= 0.07  # two standard errors over 5%
 
 
+@pytest.mark.parametrize("signal", [0, 0.5])
+def test_equal_models_are_rarely_told_apart_by_cross_validation(signal):
+    """A word gets the class whose mean in the other folds is nearer."""
+    rng, folds, different = np.random.default_rng(13), np.arange(100) % 5, []
+    for _ in range(500):
+        signs = rng.choice([-1, 1], 100)
+        vectors = rng.normal(size=(2, 100, 25)) + signal / 5 * signs[:, None]
+        votes = (vectors @ vectors.mT * (folds[:, None] != folds)) @ signs
+        scores = statistics.cross_validated(weighted_f1((signs > 0) * 1, (votes > 0) * 1))
+        different.append(difference_of(scores)[1] < 0.05)
+    print(f"cross-validated, signal {signal}: told apart {np.mean(different):.3f}")
+    assert 0.02 <= np.mean(different) <= 0.07  # two standard errors over 5%
+
+
 def test_weighted_f1():
     rng = np.random.default_rng(4)
 

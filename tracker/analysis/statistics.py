@@ -158,6 +158,15 @@ def weighted_f1(labels: Ints, predicted: Ints, groups: Ints) -> Scores:
     return scores
 
 
+def cross_validated(scores: Scores) -> Scores:
+    """For predictions by classifiers that learnt from the other scored words.
+
+    A word helps to predict those that help to predict it, so their errors go together. At most
+    that is all of a word's own variance again, and one cross-validation cannot tell how much.
+    """
+    return replace(scores, variances=2 * scores.variances, contrasts=2 * scores.contrasts)
+
+
 def spearman(ratings: Floats, cosines: Floats, words: Ints) -> Scores:
     """From (pairs,) and (k, pairs), none of them constant. Ties share their mean rank.
 

@@ -78,6 +78,8 @@ def compare(workspace: Workspace, runs: Sequence[FinishedRun]) -> PairedComparis
         scores = statistics.weighted_f1(
             stored.labels[scored], answers[:, scored], stored.groups[:, scored]
         )
+        if not rows[smallest].training_positions:  # which only fixed splits have
+            scores = statistics.cross_validated(scores)
     else:
         notes.append("There is no score: no labelled word is known to all.")
     measures = {
