@@ -93,7 +93,7 @@ def test_no_fold_splits_a_lemma(seed):
     random = np.random.default_rng(seed)
     lemmas, y = random.zipf(1.3, 500) % 90, random.choice(3, 500, p=[0.01, 0.29, 0.7])
     assert pd.Series(assign_folds(y, lemmas, seed)).groupby(lemmas).nunique().max() == 1
-    for train, validation in inner_splits(y, lemmas, seed, 300):
+    for train, validation in inner_splits(y, lemmas[None], seed, 300):
         assert not set(lemmas[train]) & set(lemmas[validation])
 
 

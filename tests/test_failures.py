@@ -7,7 +7,7 @@ import pytest
 from results import HOSTILE, filled  # noqa: F401
 
 import tracker
-from tracker.analysis.failures import spread
+from tracker.analysis.failures import quotas, sample
 
 pytestmark = pytest.mark.both_databases
 NATURE = ("failures", "--suite", "nature")
@@ -154,6 +154,8 @@ def test_a_sample_has_the_size_asked_for():
     for _ in range(100):
         masks = [rng.random(rng.integers(30)) < rng.random() for _ in range(rng.integers(1, 9))]
         limit, total = rng.integers(40), sum(map(sum, masks))
-        picked = spread(masks, limit)
+        picked = list(
+            map(sample, masks, quotas(np.array(list(map(np.count_nonzero, masks))), limit))
+        )
         assert sum(len(set(each)) for each in picked) == min(limit or total, total)
         assert all(mask[each].all() for mask, each in zip(masks, picked, strict=True))

@@ -85,7 +85,7 @@ def test_the_scores_are_those_of_the_predictions(run):
     assert np.array_equal(result.confusion, metrics.confusion_matrix(true, said))
     expected = np.transpose(metrics.precision_recall_fscore_support(true, said))
     assert np.array([row[1:] for row in result.classes]) == pytest.approx(expected)
-    assert result.correct == (true == said).sum()
+    assert result.confusion.trace() == (true == said).sum()
 
 
 def test_the_manuals_recipe_agrees_with_the_labeller(run):
@@ -162,7 +162,7 @@ def test_a_word_has_the_same_fold_under_every_model(worlds, tmp_path):
 
 def test_sampled_inner_folds_keep_even_the_rarest_class():
     y = np.array([0] * 997 + [1])
-    for train, validation in inner_splits(y, np.arange(998), 0, 90):
+    for train, validation in inner_splits(y, np.arange(998)[None], 0, 90):
         assert set(y[train]) == {0, 1}
         assert not set(train) & set(validation)
         assert 80 < len(train) + len(validation) < 100

@@ -44,10 +44,7 @@ class FailureReader(ABC):
     outcomes: ClassVar[Sequence[str]] = ()  # what `--outcome` takes
 
     def __init__(
-        self,
-        db: Database,
-        runs: Sequence[FinishedRun],
-        wanted: Filter = Filter(),
+        self, db: Database, runs: Sequence[FinishedRun], wanted: Filter = Filter()
     ) -> None:
         self.db, self.runs, self.wanted = db, runs, wanted
 
@@ -56,8 +53,9 @@ class FailureReader(ABC):
     def has_word(self) -> bool:
         """Whether the runs scored, or answered with, the word wanted."""
 
+    @property
     @abstractmethod
-    def by_outcome(self) -> pd.DataFrame:
+    def counts(self) -> pd.DataFrame:
         """A `run_id`, then names that say where, then counts, among them `failed`."""
 
     @abstractmethod
@@ -72,23 +70,14 @@ class FailureReader(ABC):
     def readable(self, listed: pd.DataFrame) -> pd.DataFrame:
         """The list, in the few columns that fit a terminal."""
 
-    def varying(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Without the columns that name a model, dataset or method, where there is only one."""
-        counts = self.counts
-        fixed = [name for name in _names(counts) if counts[name].nunique() == 1]
-        return frame.drop(columns=fixed, errors="ignore")
-
-    @cached_property
-    def counts(self) -> pd.DataFrame:
-        return self.by_outcome()
-
     def table(self, by: str | None, limit: int, *, for_people: bool) -> Table:
         frame = self.summary(by, limit) if by else self.listed(limit)
         total, notes = frame.attrs["total"], []
         if len(frame) < total:
             notes.append(f"{len(frame):,} of {total:,} are listed: --limit 0 lists all.")
         if for_people:
-            frame = self.varying(frame).drop(columns=frame.attrs.get("details", []))
+            fixed = [name for name in _names(self.counts) if self.counts[name].nunique() == 1]
+            frame = frame.drop(columns=[*fixed, *frame.attrs.get("details", [])], errors="ignore")
             frame = frame if by else self.readable(frame)
         return Table.of(frame, self.summaries[by] if by else self.title, notes)
 
@@ -187,11 +176,6 @@ def shortened(frame: pd.DataFrame, limit: int, total: int | None = None) -> pd.D
     short = frame.head(limit or len(frame))
     short.attrs["total"] = len(frame) if total is None else total
     return short
-
-
-def spread(failed: Sequence[Bools], limit: int) -> list[Ints]:
-    """Indices of `limit` failures, or with 0 of all, shared evenly among and within the masks."""
-    return list(map(sample, failed, quotas(np.array(list(map(np.count_nonzero, failed))), limit)))
 
 
 def quotas(counts: Ints, limit: int) -> Ints:

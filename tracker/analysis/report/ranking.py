@@ -67,17 +67,13 @@ def ranking(
     return [*map(Finding, findings), *blocks], runs
 
 
-def _overall(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame[frame.level == "dataset"]
-
-
 def _standings(comparison: Comparison) -> pd.DataFrame:
     """The overall scores, each with the `verdict` on the leader of its ranking against it."""
     significant = {
         (test.within, frozenset([test.name, test.versus])): bool(test.significant)
-        for test in _overall(comparison.differences).itertuples()
+        for test in comparison.differences.query("level == 'dataset'").itertuples()
     }
-    rows = _overall(comparison.scores).dropna(subset="value")
+    rows = comparison.scores.query("level == 'dataset'").dropna(subset="value")
     leaders = rows.groupby("within")[["name", "value"]].transform("first")
     pairs = map(frozenset, zip(leaders.name, rows.name, strict=True))
     tests = map(significant.get, zip(rows.within, pairs, strict=True))

@@ -57,8 +57,9 @@ class FailedQuestions(FailureReader):
     def has_word(self) -> bool:
         return bool(self.counts["questions"].any())
 
-    def by_outcome(self) -> pd.DataFrame:
-        """Counts for each run and category."""
+    @cached_property
+    def counts(self) -> pd.DataFrame:
+        """For each run and category."""
         rows = []
         for run, layout, outcomes, counted, failed in self._blocks(self.runs):
             answerable = counted & (outcomes != Outcome.oov.value)

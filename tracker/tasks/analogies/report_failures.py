@@ -50,7 +50,7 @@ def failures(
     """Outcomes of every run, and in detail those of the best method, with the best model first."""
     best, suite = runs[0], runs[0].dataset
     runs = [run for run in runs if not run.is_baseline] or runs
-    counts = FailedQuestions(db, runs).by_outcome().set_index("category")
+    counts = FailedQuestions(db, runs).counts.set_index("category")
     counts["correct"] = counts.answerable - counts.failed
     counts["oov"] = counts.questions - counts.answerable
     checked = [name for name in _NAMES if name in counts]

@@ -16,40 +16,29 @@ if TYPE_CHECKING:
 
 METHODS_A_TABLE = 5  # what fits 80 columns beside the titles and the coverage
 NEEDS_FORMS = "Needs word forms, which a lemmatised model lacks."
-_SCORES = "questions", "answerable", "correct", *RATES
-_RUNS = (
-    select(Run.id.label("run_id"), StoredModel.name.label("model"), Dataset.name.label("suite"))
-    .select_from(Run)
-    .join(StoredModel)
-    .join(Dataset)
-)
 
 
 def category_scores(db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":
     """One row for each run and category."""
     s, c = AnalogyResult, StoredCategory
     query = (
-        _RUNS.join(s, s.run_id == Run.id)
-        .join(c, c.id == s.category_id)
+        select(Run.id.label("run_id"), StoredModel.name.label("model"), Dataset.name.label("suite"))
         .add_columns(c.name.label("category"), c.title, Run.method)
-        .add_columns(*(getattr(s, name) for name in _SCORES))
+        .add_columns(s.questions, s.answerable, s.correct, *(getattr(s, name) for name in RATES))
         .add_columns(s.in_mean, c.needs_forms, c.category_group)
+        .join_from(Run, StoredModel)
+        .join(Dataset)
+        .join(s, s.run_id == Run.id)
+        .join(c, c.id == s.category_id)
     )
     scores = db.table(query.where(Run.id.in_(run_ids)).order_by(Run.id, c.position)).frame()
     return scores.astype(dict.fromkeys(RATES, float))
 
 
-def summary_scores(db: Database, run_ids: Sequence[int]) -> "pd.DataFrame":
-    """One row a run, with its means over categories."""
-    scores = (getattr(AnalogyRun, name) for name in (*_SCORES, "categories"))
-    query = _RUNS.join(AnalogyRun).add_columns(Run.method, Run.traits, *scores)
-    summaries = db.table(query.where(Run.id.in_(run_ids)).order_by(Run.id)).frame()
-    return summaries.astype(dict.fromkeys(RATES, float))
-
-
 def accuracy_tables(db: Database, scores: "pd.DataFrame") -> list[Table]:
     """Accuracy as category x method, for each model and suite."""
-    summaries = summary_scores(db, scores.run_id.unique().tolist()).set_index("run_id")
+    query = select(AnalogyRun, Run.traits).join(Run).where(Run.id.in_(set(scores.run_id.tolist())))
+    summaries = db.table(query).frame().set_index("run_id")
     summaries["is_baseline"] = [traits.get("baseline", False) for traits in summaries.traits]
     tables = []
     for (model, suite), rows in scores.groupby(["model", "suite"], sort=False):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sqlalchemy import func, select
 
-from tracker.analysis.failures import FailureReader, shortened, spread
+from tracker.analysis.failures import FailureReader, quotas, sample, shortened
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools, Ints
 from tracker.storage.tables import has_key_of
@@ -41,10 +41,11 @@ class FailedWords(FailureReader):
 
     @property
     def has_word(self) -> bool:
-        return any(words.counted.any() for words in self._by_run)
+        return bool(self.counts["words"].any())
 
-    def by_outcome(self) -> pd.DataFrame:
-        """Counts for each run."""
+    @cached_property
+    def counts(self) -> pd.DataFrame:
+        """For each run."""
         rows = [
             (run.run_id, run.model, run.dataset, run.method, counted.sum(), failed.sum())
             for run, _, _, counted, failed in self._by_run
@@ -84,12 +85,12 @@ class FailedWords(FailureReader):
 
     def listed(self, limit: int) -> pd.DataFrame:
         """With the columns of the view `misclassified_words`."""
-        masks, frames = [words.failed for words in self._by_run], []
-        for run, positions in zip(self.runs, spread(masks, limit), strict=True):
-            for some in np.array_split(positions, len(positions) // POSITIONS_AT_ONCE + 1):
-                frames.append(self._described(run, some))
+        failed, frames = self.counts["failed"].to_numpy(), []
+        for words, size in zip(self._by_run, quotas(failed, limit), strict=True):
+            for some in np.array_split(sample(words.failed, size), size // POSITIONS_AT_ONCE + 1):
+                frames.append(self._described(words.run, some))
         frame = pd.concat(frames).astype({"frequency_rank": "Int64"})
-        return shortened(frame, 0, sum(map(np.count_nonzero, masks)))
+        return shortened(frame, 0, failed.sum())
 
     def readable(self, listed: pd.DataFrame) -> pd.DataFrame:
         labels = listed["run_id"].map({run.run_id: run.method for run in self.runs})

@@ -52,7 +52,6 @@ def inner_splits(y: Ints, groups: Ints, seed: int, max_words: float) -> list[tup
 
     Of the nine crossings of tokens' folds, three are enough to choose a parameter.
     """
-    groups = np.atleast_2d(groups)
     folds = np.array([assign_folds(y, each, seed, INNER_FOLDS) for each in groups])
     sampled = np.random.default_rng(seed).permutation(len(y)) < max_words
     splits: list[tuple[Ints, Ints]] = []

@@ -53,11 +53,3 @@ class ProbingResult:
     baselines: dict[str, Baseline]  # `majority`, `frequency` and `spelling`
     measures: dict[str, float]  # those that apply: `compression`, `selectivity`, and so on
     classifier: bytes | None  # a skops file, fitted on all the training words
-
-    @property
-    def coverage(self) -> float:
-        return self.scored / self.labelled
-
-    @property
-    def correct(self) -> int:
-        return int(self.confusion.trace())

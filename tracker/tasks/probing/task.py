@@ -139,11 +139,11 @@ class Classify(Settings, Evaluation):
         result: results.ProbingResult,
     ) -> Metrics:
         metrics = {
-            "strict_accuracy": result.correct / result.labelled,
+            "strict_accuracy": int(result.confusion.trace()) / result.labelled,
             "weighted_f1": result.scores[0].weighted_f1,
             "macro_f1": result.scores[0].macro_f1,
             **{f"{name}_f1": baseline.weighted_f1 for name, baseline in result.baselines.items()},
-            "coverage": result.coverage,
+            "coverage": result.scored / result.labelled,
             "words": result.scored,
             **result.measures,
         }
