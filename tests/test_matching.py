@@ -1,11 +1,14 @@
 """How a dataset's word finds its entries, and what is said when none does."""
 
+import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from model_files import VECTORS, stored, word2vec_text
 
+from tracker import Tracker
 from tracker.text import keys
 from tracker.text.keys import Word
 from tracker.text.paradigms import readings
@@ -57,6 +60,21 @@ def test_a_model_indexed_with_apostrophes_apart_still_matches(tmp_path, monkeypa
         released.setattr(keys, "KEY_FOLDS", [("ё", "е")])
         vocabulary = stored(tmp_path / "m", ["кіт", "об’єкт"]).vocabulary
     assert vocabulary.matches([Word(written)]) == [[1]]
+
+
+def test_only_runs_on_words_with_apostrophes_differ_in_spec_from_the_first_release(cli):
+    words = ["об’єкт", "об’єкти", "кіт", "коти", "дім", "доми"]
+    pairs = pd.DataFrame({"source": ["об'єкт", "кіт", "дім"], "target": words[1::2]})
+    (lab := Tracker()).add_model((words, np.random.default_rng(0).normal(size=(6, 4))), "m")
+    for name, rows in {"with": pairs, "without": pairs[1:]}.items():
+        lab.import_dataset("analogies", rows, name)
+        assert lab.run_analogies(["m"], ["only-b"], [name]).coverage[0] == 1
+    lab.import_dataset(
+        "similarity", pairs.set_axis(["a", "b"], axis=1).assign(score=[1, 2, 3]), "s"
+    )
+    lab.run_similarity(["m"], ["s"])
+    specs = [json.loads(run["spec"]) for run in cli.sql("select spec from runs order by id")]
+    assert [spec["matching"] for spec in specs] == ["any apostrophe", "", "any apostrophe"]
 
 
 def test_counts_outrank_row_order_and_a_zero_vector_never_matches(tmp_path):

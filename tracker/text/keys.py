@@ -1,6 +1,7 @@
 """How a written word is reduced to what decides a match."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -39,3 +40,8 @@ def key(text: str) -> str:
     for written, plain in KEY_FOLDS:
         text = text.replace(written, plain)
     return text
+
+
+def matching_rule(words: Iterable[Word]) -> str:
+    """What sets a run apart from one of version 0.1, where each apostrophe matched only itself."""
+    return "any apostrophe" if any("'" in key(word.text) for word in words) else ""

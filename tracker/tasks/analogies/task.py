@@ -26,6 +26,7 @@ from tracker.tasks.analogies.questions import ask
 from tracker.tasks.analogies.saving import save_evaluation
 from tracker.tasks.analogies.suite import suite_language
 from tracker.tasks.analogies.tables import StoredCategory
+from tracker.text.keys import matching_rule
 from tracker.text.languages import INSTALL_UK, has_dictionary
 from tracker.text.names import validate_choices
 
@@ -37,7 +38,8 @@ if TYPE_CHECKING:
     from tracker.analysis.report.blocks import Block
     from tracker.analysis.selection import FinishedRun
 
-_LANGUAGES: dict[str, str] = {}  # by a suite's digest: a request has many runs on each
+# A suite's language and matching rule, by its digest: a request has many runs on each.
+_SUITES: dict[str, tuple[str, str]] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +57,7 @@ class Analogies(Evaluation):
     seed: int = 0
     categories: Sequence[str] = ()  # or their groups; none means all
     dictionary: str | None = resolved("ru")  # the language that word forms are looked up in
+    matching: str = resolved("")
 
     def find_method(self) -> Method:
         if self.plugin is None:
@@ -92,11 +95,13 @@ class Analogies(Evaluation):
         # A method that draws nothing is reused whatever the seed.
         seed = self.seed if self.find_method().seeded else 0
         task = super().resolve(workspace)
-        if task.dataset_digest not in _LANGUAGES:
+        if task.dataset_digest not in _SUITES:
             suite = load_dataset(workspace, task.dataset, task.revision)
-            _LANGUAGES[task.dataset_digest] = suite_language(suite)
-        language = _LANGUAGES[task.dataset_digest]
-        return replace(task, seed=seed, dictionary=language if has_dictionary(language) else None)
+            words = self.dataset_kind.words(suite)
+            _SUITES[task.dataset_digest] = suite_language(suite), matching_rule(words)
+        language, matching = _SUITES[task.dataset_digest]
+        dictionary = language if has_dictionary(language) else None
+        return replace(task, seed=seed, dictionary=dictionary, matching=matching)
 
     def check_answerable(self, workspace: Workspace) -> None:
         method = self.find_method()

@@ -1,21 +1,23 @@
 """A run of one model on one similarity set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import isnan
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from sqlalchemy import Connection, Row, insert, select
 
 from tracker.storage.bulk import insert_rows
 from tracker.storage.database import Database
+from tracker.storage.datasets import dataset_words
 from tracker.storage.workspace import Workspace
-from tracker.task import Computation, Evaluation, Metrics, Record
+from tracker.task import Computation, Evaluation, Metrics, Record, resolved
 from tracker.tasks.similarity.dataset import SimilaritySets
 from tracker.tasks.similarity.evaluation import SimilarityResult, cosines, evaluate
 from tracker.tasks.similarity.tables import PairCosine, RatedPair, SimilarityRun
 from tracker.text.formats import csv_file
+from tracker.text.keys import matching_rule
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,6 +33,12 @@ class Similarity(Evaluation):
     libraries = ("scipy",)
     shown = ("strict_accuracy", "spearman", "coverage")
     dataset_kind = SimilaritySets()
+
+    matching: str = resolved("")
+
+    def resolve(self, workspace: Workspace) -> Self:
+        matching = matching_rule(dataset_words(workspace, self.dataset))
+        return replace(super().resolve(workspace), matching=matching)
 
     def check_answerable(self, workspace: Workspace) -> None:
         cosines(*self.inputs(workspace))
