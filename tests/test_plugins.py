@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny
+from gensim.models.word2vec import LineSentence
 
 from tracker import Tracker, TrackerError
 from tracker.plugins import add_plugin
@@ -124,10 +125,11 @@ def test_a_function_that_reads_a_file_as_it_runs_gets_no_result_to_go_stale(cli,
         "numpy": lambda a, a_star, b: b * np.load(file),
         "pandas": lambda a, a_star, b: b * len(pd.read_csv(filepath_or_buffer=str(text))),
         "pathlib": lambda a, a_star, b: b * len(text.read_text()),
+        "gensim": lambda a, a_star, b: b * sum(1 for _ in LineSentence(str(text))),
     }
     with pytest.raises(TrackerError):
         run(lab, readers)
-    assert lab.runs().error.str.contains(r"reads .*weights\.... as it runs").sum() == 4
+    assert lab.runs().error.str.contains(r"reads .*weights\.... as it runs").sum() == len(readers)
 
 
 def test_a_library_may_read_its_own_data_and_caches(cli, lab, monkeypatch):

@@ -122,10 +122,11 @@ def _refuse_unhashed_files(event: str, arguments: Sequence[Any]) -> None:
 
 
 def _paths_given(frame: FrameType) -> set[Path]:
-    """The arguments of a call that can be paths."""
+    """What can be paths among a call's arguments and their attributes."""
     call = inspect.getargvalues(frame)
     given = [*map(call.locals.get, call.args), *call.locals.get(call.varargs or "", ())]
     given += call.locals.get(call.keywords or "", {}).values()
+    given += [held for each in given for held in getattr(each, "__dict__", {}).values()]
     return {Path(each).absolute() for each in given if isinstance(each, str | Path)}
 
 
