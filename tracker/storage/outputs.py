@@ -4,14 +4,13 @@ A file is replaced only if tracker wrote it, as the same kind of output, and nob
 since. The store keeps the hash of each output for that, or the user's cache if it is read-only.
 """
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
 from tracker.errors import TrackerError
-from tracker.hashing import content_hash
+from tracker.hashing import content_hash, file_hash
 from tracker.places import is_writable, user_cache
 from tracker.storage.store import Store
 from tracker.text.writing import replacing
@@ -34,8 +33,8 @@ def output(store: Store, path: Path, kind: str) -> Iterator[Path]:
         except TrackerError as error:
             raise TrackerError(str(error).replace(str(draft), str(path))) from None
         if draft.is_file():
-            digest = _digest(draft)
-            if not may_replace(store, path, kind) and _digest(path) != digest:
+            digest = file_hash(draft)
+            if not may_replace(store, path, kind) and file_hash(path) != digest:
                 raise NotOurFile(path)
             records = next(filter(is_writable, _records(store, path, kind)))
             records.mkdir(parents=True, exist_ok=True)
@@ -45,7 +44,7 @@ def output(store: Store, path: Path, kind: str) -> Iterator[Path]:
 def may_replace(store: Store, path: Path, kind: str) -> bool:
     if not (path.is_file() and path.stat().st_size):
         return True
-    digest = _digest(path)
+    digest = file_hash(path)
     return any((records / digest).exists() for records in _records(store, path, kind))
 
 
@@ -66,8 +65,3 @@ def _records(store: Store, path: Path, kind: str) -> Iterator[Path]:
     yield (in_store := store.root / "outputs" / name)
     if not is_writable(in_store):
         yield user_cache() / "outputs" / name
-
-
-def _digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

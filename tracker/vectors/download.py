@@ -1,6 +1,5 @@
 """Downloading a catalogued model, from where an earlier attempt stopped."""
 
-import hashlib
 import re
 import shutil
 from pathlib import Path
@@ -13,7 +12,7 @@ import urllib3
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
-from tracker.hashing import content_hash
+from tracker.hashing import content_hash, file_hash
 from tracker.redaction import public_address
 from tracker.vectors.catalogue import CatalogueEntry
 from tracker.vectors.limits import MAX_BYTES
@@ -47,8 +46,7 @@ def download(
     name = re.sub(r"[^\w.-]", "_", address.rpartition("/")[2])
     path = Path(shutil.move(part, scratch / (name.strip(".") or "model")))
     shutil.rmtree(partial)
-    with path.open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    checksum = file_hash(path)
     if entry.sha256 and entry.sha256.lower() != checksum:
         raise TrackerError(
             f"{address} has the SHA-256 {checksum}, not the catalogue's {entry.sha256}: "

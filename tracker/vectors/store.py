@@ -15,6 +15,7 @@ import numpy as np
 from tracker.arrays import Floats, Ints
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
+from tracker.hashing import file_hash
 from tracker.vectors.model import Vectors
 from tracker.vectors.source import CheckedSource, Source
 from tracker.vectors.subwords import Ngrams, Subwords
@@ -134,9 +135,8 @@ def _verify_changed(folder: Path, checksums: dict[str, str]) -> None:
     checked = (folder / MANIFEST).stat().st_mtime_ns
     changed = [name for name in checksums if (folder / f"{name}.bin").stat().st_mtime_ns > checked]
     for name in changed:
-        with (path := folder / f"{name}.bin").open("rb") as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != checksums[name]:
-                raise _damaged(path)
+        if file_hash(path := folder / f"{name}.bin") != checksums[name]:
+            raise _damaged(path)
     if changed:
         with suppress(OSError):  # a read-only store is checked each time
             os.utime(folder / MANIFEST)

@@ -1,6 +1,5 @@
 """Finding a transformer on the Hugging Face Hub or in a folder, and loading it safely."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -13,7 +12,7 @@ from pickle import UnpicklingError
 from typing import Any
 
 from tracker.errors import TrackerError
-from tracker.hashing import content_hash
+from tracker.hashing import content_hash, file_hash
 from tracker.redaction import one_line
 
 FOLDER_HASH = "sha256:"  # begins the revision of a folder
@@ -96,10 +95,9 @@ def locate(encoder: str) -> tuple[str, str]:
             return encoder, resolve_revision(encoder).resolved
     if not (folder / "config.json").is_file():
         raise TrackerError(f"{encoder} has no config.json: give a folder of `save_pretrained`.")
-    hashes = {}
-    for file in sorted(file for file in folder.iterdir() if file.suffix in _MODEL_FILES):
-        with file.open("rb") as stream:
-            hashes[file.name] = hashlib.file_digest(stream, "sha256").hexdigest()
+    hashes = {
+        file.name: file_hash(file) for file in folder.iterdir() if file.suffix in _MODEL_FILES
+    }
     return str(folder.resolve()), FOLDER_HASH + content_hash(hashes)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tracker.compute import ComputeContext
 from tracker.errors import TrackerError
+from tracker.hashing import file_hash
 from tracker.text.encoding import check_encoding
 from tracker.text.languages import INSTALL_UK, LANGUAGES, has_dictionary, language_of
 from tracker.text.writing import publish
@@ -33,8 +34,7 @@ def corpus_digest(path: Path, encoding: str | None = None) -> str:
     """A hash of a corpus's bytes, whatever its files' names, and of its encoding if given."""
     digest = hashlib.sha256(check_encoding(encoding).encode() if encoding else b"")
     for file in corpus_files(path):
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
+        digest.update(bytes.fromhex(file_hash(file)))
     return digest.hexdigest()
 
 
