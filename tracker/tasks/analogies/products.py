@@ -1,5 +1,6 @@
 """The matrix products of a search. Those that several formulas need are computed once."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import ceil
 
@@ -14,37 +15,39 @@ ROW_GROUP = 48
 
 
 class Products:
-    """Multiplies candidates by the vectors of formulas. Threads may share one."""
+    """Multiplies tiles of candidates by the vectors of formulas. Each thread needs its own."""
 
-    def __init__(self, formulas: Sequence[Formula], precision: type[np.floating]) -> None:
-        self._parts: list[list[Floats]] = []  # of each formula's vectors; equal ones are one array
-        distinct: dict[bytes, Floats] = {}
-        self._shared: set[int] = set()
+    def __init__(
+        self, formulas: Sequence[Formula], width: int, precision: type[np.floating]
+    ) -> None:
+        # Each formula's vectors in parts, by their content. A lone formula has nothing to share.
+        self._parts: list[list[tuple[bytes, Floats]]] = []
         for formula in formulas:
             cut = ceil(len(formula.example_vectors) / ROW_GROUP) * ROW_GROUP
             parts = np.split(formula.vectors.astype(precision), [cut] if len(formulas) > 1 else [])
-            known = [distinct.setdefault(part.tobytes(), part) for part in parts]
-            self._shared |= {
-                id(old) for old, new in zip(known, parts, strict=True) if old is not new
-            }
-            self._parts.append(known)
+            self._parts.append([(part.tobytes(), part) for part in parts])
+        listed = [each for parts in self._parts for each in parts]
+        uses = Counter(content for content, _ in listed)
+        self._shared = {
+            content: (part, aligned_empty(len(part), width, precision))
+            for content, part in dict(listed).items()
+            if uses[content] > 1
+        }
+        self._memory = aligned_empty(max(len(each.vectors) for each in formulas), width, precision)
 
     def of(self, tile: Floats) -> Iterator[Floats]:
-        """From unit columns, (dim, tile), each formula's products: (vectors, tile).
+        """From unit columns, (dim, width), each formula's products: (vectors, width).
 
         They may be changed, and last until the next are asked for.
         """
-        rows = [sum(map(len, parts)) for parts in self._parts]
-        memory = aligned_empty(max(rows), tile.shape[1], tile.dtype)
-        shared: dict[int, Floats] = {}
-        for parts, count in zip(self._parts, rows, strict=True):
-            start = 0
-            for part in parts:
-                out, start = memory[start : start + len(part)], start + len(part)
-                if id(part) not in self._shared:
+        for part, product in self._shared.values():
+            np.matmul(part, tile, out=product)
+        for parts in self._parts:
+            end = 0
+            for content, part in parts:
+                out, end = self._memory[end : end + len(part)], end + len(part)
+                if content in self._shared:
+                    out[:] = self._shared[content][1]
+                else:
                     np.matmul(part, tile, out=out)
-                    continue
-                if id(part) not in shared:
-                    shared[id(part)] = part @ tile
-                out[:] = shared[id(part)]
-            yield memory[:count]
+            yield self._memory[:end]

@@ -175,10 +175,10 @@ def _visit(
     Candidates that float32 is too coarse for are left out, and visited afterwards in float64.
     """
     model = searches[0].questions.pairs.model
-    products = Products([each.formula for each in searches], precision)
     deferred: dict[_Search, list[int]] = {each: [] for each in searches}
 
     def work(tiles: Iterator[Ints]) -> None:
+        products = Products([each.formula for each in searches], width, precision)
         with ExitStack() as entered:
             steps = [entered.enter_context(stage(each, precision)) for each in searches]
             for tile in tiles:
