@@ -29,7 +29,7 @@ def main():
         Path(name, "large.tsv").write_text("\n".join(lines))
         seconds(name, "data", "import", "analogies", "large.tsv", "--name", "large")
         run = "run analogies --model random --suite large --method 3cosadd"
-        for command in (run, "failures", "compare"):
+        for command in (run, "failures", "compare", "report"):
             print(f"{command}: {peak_megabytes(name, *command.split())[0]:,.0f} MB")
 
 
