@@ -56,10 +56,8 @@ def ranking(
     blocks = _figures(comparison)
     if several_methods and not one_model:
         leaders = rows[rows.is_leader & ~rows.ranked_apart]
-        for method in leaders.within[
-            leaders.name != names[first.model]
-        ]:  # those with another leader
-            findings.append(_findings(comparison, method)[0])
+        with_another_leader = leaders.within[leaders.name != names[first.model]]
+        findings += [_findings(comparison, method)[0] for method in with_another_leader]
         comparison = compare_runs(workspace, runs, "methods", test_parts=False)
         if len({r.method for r in ranked if names[r.model] == model and not r.ranked_apart}) > 1:
             findings.append(_findings(comparison, model)[0])
