@@ -223,7 +223,7 @@ def _records(
             raise sheet.error(
                 row.number,
                 f"the table has {len(columns)} columns, but {quoted(row.text)} has {row.width}."
-                " Mend the row; a cell that holds the delimiter needs quotation marks.",
+                " Mend the row: a cell can hold no tab, and a comma only in quotation marks.",
             )
         cells = row.cells + [""] * (len(columns) - len(row.cells))
         named = {column: from_text(cells[place]) for column, place in places.items()}
