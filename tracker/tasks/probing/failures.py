@@ -11,6 +11,7 @@ from tracker.analysis.failures import FailureReader, quotas, sample, shortened
 from tracker.analysis.selection import FinishedRun
 from tracker.arrays import Bools, Ints
 from tracker.storage.tables import has_key_of
+from tracker.table import Table
 from tracker.tasks.probing.stored import StoredLabels
 from tracker.tasks.probing.tables import (
     ClassificationRun,
@@ -85,12 +86,12 @@ class FailedWords(FailureReader):
 
     def listed(self, limit: int) -> pd.DataFrame:
         """With the columns of the view `misclassified_words`."""
-        failed, frames = self.counts["failed"].to_numpy(), []
+        failed, tables = self.counts["failed"].to_numpy(), []
         for words, size in zip(self._by_run, quotas(failed, limit), strict=True):
             for some in np.array_split(sample(words.failed, size), size // POSITIONS_AT_ONCE + 1):
-                frames.append(self._described(words.run, some))
-        frame = pd.concat(frames).astype({"frequency_rank": "Int64"})
-        return shortened(frame, 0, failed.sum())
+                tables.append(self._described(words.run, some))
+        frame = Table(tables[0].columns, [row for table in tables for row in table.rows]).frame()
+        return shortened(frame.astype({"frequency_rank": "Int64"}), 0, failed.sum())
 
     def readable(self, listed: pd.DataFrame) -> pd.DataFrame:
         labels = listed["run_id"].map({run.run_id: run.method for run in self.runs})
@@ -122,7 +123,7 @@ class FailedWords(FailureReader):
             wanted[[position for (position,) in self.db.rows(query.where(matches))]] = True
         return np.asarray(wanted & (task.labels >= 0))
 
-    def _described(self, run: FinishedRun, positions: Ints) -> pd.DataFrame:
+    def _described(self, run: FinishedRun, positions: Ints) -> Table:
         c, w, p, s = ClassificationRun, StoredLabel, ClassifiedWord, StoredSentence
         query = (
             select(c.classifier, c.features, c.unseen, w.word, w.label, p.predicted, p.score)
@@ -134,6 +135,6 @@ class FailedWords(FailureReader):
             .where(c.run_id == run.run_id, p.position.in_(positions.tolist()))
             .order_by(p.position)
         )
-        words = self.db.table(query).frame()
-        described = words.assign(run_id=run.run_id, model=run.model, task=run.dataset)
-        return described[["run_id", "model", "task", *words.columns]]
+        words = self.db.table(query)
+        rows = [(run.run_id, run.model, run.dataset, *row) for row in words.rows]
+        return Table(["run_id", "model", "task", *words.columns], rows)
