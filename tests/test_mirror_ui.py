@@ -131,11 +131,14 @@ def test_the_server_takes_new_runs_and_removals(ui, monkeypatch):
 def test_sync_names_the_runs_whose_tokens_a_server_cannot_erase(ui, monkeypatch):
     client = ui.cli.mlflow()
     experiment = client.get_experiment_by_name("tracker-analogies").experiment_id
-    run_id = client.create_run(experiment).info.run_id
-    client.log_param(run_id, "model_origin", "https://example.org/m.zip?token=secret (GloVe)")
-    client.delete_run(run_id)
+    ours = client.create_run(experiment, tags={"tracker.token": "removed"}).info.run_id
+    theirs = client.create_run(experiment).info.run_id
+    for run_id in (ours, theirs):
+        client.log_param(run_id, "model_origin", "https://example.org/m.zip?token=secret (GloVe)")
+        client.delete_run(run_id)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{ui.port}")
-    assert run_id in ui.cli("sync").stderr
+    said = ui.cli("sync").stderr
+    assert ours in said and theirs not in said
 
 
 def test_closing_the_terminal_stops_the_server(ui):
