@@ -55,6 +55,18 @@ def test_the_command_stores_scores_that_its_predictions_bear_out(cli, imported):
     assert "No vector, so no label, for: ъ" in cli("label", scores[0]["run_id"], "ъ").stderr
 
 
+def test_the_scores_of_several_models_print_as_tables_in_80_columns(cli, imported):
+    imported("transitivity-mine")
+    cli("models", "derive", "toy-with-a-long-name", "--from", "toy", "--top", "90")
+    models = "--model", "toy", "--model", "toy-with-a-long-name"
+    printed = cli("run", "classify", *models, "--task", "transitivity-mine").stdout
+    headers = [line.split()[2:] for line in printed.splitlines() if line.startswith("task ")]
+    assert headers == [
+        ["svm", "forest", "mlp", "majority", "frequency", "spelling"],
+        ["svm", "forest", "mlp", "words", "coverage"],
+    ]
+
+
 @pytest.mark.both_databases
 def test_the_baselines_predictions_are_stored(cli, imported):
     imported("kinds")

@@ -22,16 +22,18 @@ def tables(results: pd.DataFrame) -> list[Table]:
     results.loc[results.classifier.isin(results.columns), "classifier"] += " classifier"
     axes = ["task", *(axis for axis in ("model", "features") if results[axis].nunique() > 1)]
     fixed = ", ".join(results[a].iloc[0] for a in ("model", "features") if a not in axes)
-    shared = [name for name in (*baselines.values(), "words", "coverage") if results[name].count()]
+    # All of these beside one measure would not fit in 80 columns.
+    companions = {"weighted_f1": [*baselines.values()], "strict_accuracy": ["words", "coverage"]}
 
-    def table(measure: str, title: str, beside: list[str]) -> Table:
+    def table(measure: str, title: str) -> Table:
+        beside = [name for name in companions.get(measure, []) if results[name].count()]
         wide = results.pivot_table(measure, axes + beside, "classifier", sort=False)
         ordered = wide.reset_index()[[*axes, *wide.columns, *beside]]
         return Table.of(ordered, f"{fixed}: {title}".removeprefix(": "), [_MEANINGS[measure]])
 
-    f1 = table("weighted_f1", "weighted F1, out of fold", shared).noting(*_remarks(results))
+    f1 = table("weighted_f1", "weighted F1, out of fold").noting(*_remarks(results))
     others = [measure for measure in list(_MEANINGS)[1:] if results[measure].count()]
-    return [f1, *(table(measure, measure.replace("_", " "), []) for measure in others)]
+    return [f1, *(table(measure, measure.replace("_", " ")) for measure in others)]
 
 
 def explain(results: pd.DataFrame) -> list[str]:
